@@ -1,0 +1,6 @@
+"""`python -m shortlist`."""
+
+from shortlist.cli.app import main
+
+if __name__ == "__main__":
+    main()

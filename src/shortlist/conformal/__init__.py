@@ -1,0 +1,1 @@
+"""Nonconformity scores, p-values and the conformal classifier."""

@@ -1,0 +1,46 @@
+"""What Shortlist raises, and the phrases its messages share."""
+
+import warnings
+from collections.abc import Collection, Iterable
+
+
+class ShortlistError(ValueError):
+    """Bad input. The message is one sentence that names the cause and the remedy."""
+
+
+class ShortlistWarning(UserWarning):
+    """The result is right, but weaker than its reader may assume."""
+
+
+class UnreadableModelError(ShortlistError):
+    """A model has no array form here. The message is a clause that says why."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ShortlistWarning, stacklevel=3)
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Quote items for a message.
+
+    >>> listing(["a", "b", "c"], most=2)
+    "'a', 'b' and 1 more"
+    """
+    quoted = [repr(str(item)) if isinstance(item, str) else str(item) for item in items]
+    if len(quoted) > most:
+        quoted[most:] = [f"{len(quoted) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Join a number and its noun.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ShortlistError(f"{value!r} is not a known {what}; use one of {listing(choices)}.")

@@ -1,0 +1,1 @@
+"""Shapley values: the Explainer, its routes and their kernels."""

@@ -1,0 +1,168 @@
+"""A model's sums on rows that are part case and part background: one class per route.
+
+A game is built once for a background. `deal` turns a batch of rows into what its other methods
+take as a case.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shortlist.compiled import Array, blocks
+from shortlist.explain.cells import fingerprints, mix, stack
+from shortlist.explain.kernels.walk import plan_walks, walk_trees
+from shortlist.forest.form import Forest
+from shortlist.forest.packed import slot_values
+from shortlist.links import Link
+from shortlist.models.linear import Linear
+from shortlist.models.reading import Reading
+from shortlist.rows import Rows
+
+_CALL_CELLS = 2**23  # the most cells handed to a model in one call
+
+
+class Steps(NamedTuple):
+    """Walks, without the steps that change nothing. See `kernels.orders.credit`."""
+
+    first: Array
+    joined: Array
+    sums: Array  # (outputs, steps)
+
+
+class Case(NamedTuple):
+    row: Any  # in the game's own terms
+    cells: Array  # fingerprints of the user's values
+    sums: Array  # (outputs, 1)
+
+
+class Game(ABC):
+    """Walks by evaluating every mixed row, in large batches."""
+
+    route = "black box"
+    threaded = False  # a user's model may not be safe to call from two threads
+    link = Link()
+    starts: Array  # the background's sums, (outputs, background)
+
+    def __init__(self, background: Rows, width: int) -> None:
+        self._cells = fingerprints(background)
+        self._call_rows = _CALL_CELLS // width
+
+    def deal(self, rows: Rows) -> list[Case]:
+        own, sums = self._prepare(rows)
+        columns = np.ascontiguousarray(sums.T)[:, :, None]
+        return [Case(*parts) for parts in zip(own, fingerprints(rows), columns, strict=True)]
+
+    def coalitions(self, case: Case, turns: Array, members: Array) -> Array:
+        """Sums (outputs, n) for n background rows, with `members` (n, players) from the case."""
+        parts = blocks(len(turns), self._call_rows)
+        return np.concatenate([self._mixed(case, turns[p], members[p]) for p in parts], axis=1)
+
+    def walk(self, case: Case, turns: Array, orders: Array) -> Steps:
+        """Walk `orders` (turns, 2, players), and their reverses, from those background rows."""
+        walks, rows = _both_ways(orders), np.repeat(turns, 4)
+        differs = self._cells[rows] != case.cells
+        walk, step = np.nonzero(np.take_along_axis(differs, walks, axis=1))
+        places = np.argsort(walks, axis=1, kind="stable").astype(np.uint16)
+        step = step.astype(np.uint16)
+        sums = np.empty((len(self.starts), len(walk)))
+        for part in blocks(len(walk), self._call_rows):
+            members = places[walk[part]] <= step[part, None]
+            sums[:, part] = self._mixed(case, rows[walk[part]], members)
+        return Steps(np.searchsorted(walk, np.arange(len(walks) + 1)), walks[walk, step], sums)
+
+    @abstractmethod
+    def _prepare(self, rows: Rows) -> tuple[Sequence[Any] | Array, Array]:
+        """Each row in the game's own terms, and the rows' sums."""
+
+    @abstractmethod
+    def _mixed(self, case: Case, turns: Array, members: Array) -> Array: ...
+
+
+class BlackBoxGame(Game):
+    """Mixes the user's own rows and calls the user's own model."""
+
+    def __init__(self, evaluate: Callable[[Rows], Array], background: Rows) -> None:
+        super().__init__(background, background.shape[1])
+        self._evaluate = evaluate
+        self._background = background
+        self.starts = evaluate(background)
+
+    def _prepare(self, rows: Rows) -> tuple[Sequence[Any], Array]:
+        pool = stack(self._background, rows)
+        return [(pool, at) for at in range(len(self._background), len(pool))], self._evaluate(rows)
+
+    def _mixed(self, case: Case, turns: Array, members: Array) -> Array:
+        pool, position = case.row
+        return self._evaluate(mix(pool, position, turns, members))
+
+
+class EncodedGame(Game):
+    """Encodes each row once, and mixes the encoded columns by the column that they came from."""
+
+    threaded = True
+
+    def __init__(self, reading: Reading, background: Rows) -> None:
+        super().__init__(background, len(reading.sources))
+        self._reading = reading
+        self.link = reading.form.link
+        self._matrix, self.starts = self._prepare(background)
+
+    def _prepare(self, rows: Rows) -> tuple[Array, Array]:
+        matrix = self._reading.encode(rows)
+        return matrix, self._reading.form.sums(matrix)
+
+    def _mixed(self, case: Case, turns: Array, members: Array) -> Array:
+        mixed = self._matrix[turns]
+        np.copyto(mixed, case.row, where=members.take(self._reading.sources, axis=1))
+        return self._reading.form.sums(mixed)
+
+
+class TreeGame(EncodedGame):
+    route = "tree walk"
+
+    def __init__(self, reading: Reading, forest: Forest, background: Rows) -> None:
+        super().__init__(reading, background)
+        self._slots = forest.packed.slots
+        self._plan = plan_walks(forest, reading.sources, background.shape[1])
+        self._values = slot_values(self._slots, self._matrix)
+
+    def walk(self, case: Case, turns: Array, orders: Array) -> Steps:
+        values = slot_values(self._slots, case.row[None])[0]
+        starts = self.starts.take(turns, axis=1)
+        first, joined, sums = walk_trees(self._plan, values, self._values[turns], starts, orders)
+        return Steps(first, joined, np.ascontiguousarray(sums))
+
+
+class LinearGame(EncodedGame):
+    """A step swaps one player's term, so a walk is a running sum."""
+
+    route = "linear walk"
+
+    def __init__(self, reading: Reading, linear: Linear, background: Rows) -> None:
+        super().__init__(reading, background)
+        self._linear = linear
+        self._terms = linear.terms(self._matrix, reading.sources, background.shape[1])
+
+    def walk(self, case: Case, turns: Array, orders: Array) -> Steps:
+        walks, rows = _both_ways(orders), np.repeat(turns, 4)
+        own = self._linear.terms(case.row[None], self._reading.sources, walks.shape[1])
+        changes = np.take_along_axis(own - self._terms[:, rows], walks[None], axis=2)
+        sums = np.cumsum(changes, axis=2) + self.starts[:, rows, None]
+        moved = changes.any(axis=0)
+        first = np.concatenate([[0], np.cumsum(moved.sum(axis=1))])
+        return Steps(first, walks[moved], sums.reshape(len(sums), -1).compress(moved.ravel(), 1))
+
+
+def game_for(reading: Reading, background: Rows) -> Game:
+    if isinstance(reading.form, Forest):
+        return TreeGame(reading, reading.form, background)
+    if isinstance(reading.form, Linear):
+        return LinearGame(reading, reading.form, background)
+    return EncodedGame(reading, background)
+
+
+def _both_ways(orders: Array) -> Array:
+    """(turns, 2, players) to (4 × turns, players), each order followed by its reverse."""
+    return np.stack([orders, orders[:, :, ::-1]], axis=2).reshape(-1, orders.shape[2])

@@ -1,0 +1,1 @@
+"""Compiled loops. Each has a naive reference in the tests."""

@@ -1,0 +1,72 @@
+"""Seeded orders of the players, and the credit that walks along them give."""
+
+import numpy as np
+from numba import uint64
+
+from shortlist.compiled import Array, kernel
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def _mix(state: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser (Steele, Lea and Flood, 2014)."""
+    state = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return state ^ (state >> uint64(31))  # type: ignore[no-any-return]
+
+
+@kernel
+def row_seeds(seed: np.uint64, cells: Array) -> Array:
+    """One seed per row of uint64 cells, from the row's own values and nothing else."""
+    seeds = np.full(len(cells), _mix(seed + _GOLDEN))
+    for row in range(len(cells)):
+        for cell in cells[row]:
+            seeds[row] = _mix((seeds[row] ^ cell) + _GOLDEN)
+    return seeds
+
+
+@kernel
+def draw_orders(seed: np.uint64, first_turn: int, turns: int, players: int) -> Array:
+    """(turns, 2, players): two independent shuffles per turn, fixed by the turn's number."""
+    orders = np.empty((turns, 2, players), np.uint16)
+    for turn in range(turns):
+        state = _mix(seed ^ _mix(uint64(first_turn + turn) + _GOLDEN))
+        for size in range(uint64(players)):
+            state += _GOLDEN
+            bits = _mix(state)
+            for which in range(2):
+                half = (bits >> uint64(32 * which)) & uint64(0xFFFFFFFF)
+                place = (half * (size + uint64(1))) >> uint64(32)
+                orders[turn, which, size] = orders[turn, which, place]
+                orders[turn, which, place] = size
+    return orders
+
+
+@kernel
+def credit(
+    first: Array, joined: Array, reached: Array, starts: Array, end: float, tally: Array
+) -> None:
+    """Add each turn's estimate to `tally[0]`, and an estimate of its variance to `tally[1]`.
+
+    A turn is four walks from one background row: two orders, each forward and in reverse. Walk w
+    has the steps `first[w]:first[w + 1]`; at each, a player `joined` and the output `reached` a
+    new value. With a and b the two orders' mean credit, the estimate is (a + b) / 2 and its
+    variance ((a − b) / 2)². Every walk ends on `end`, so the credits add up exactly.
+    """
+    players = tally.shape[1]
+    gains = np.zeros((2, players))
+    for turn in range(len(starts)):
+        for walk in range(4 * turn, 4 * turn + 4):
+            if first[walk] == first[walk + 1]:
+                continue
+            which, last = uint64(walk // 2 % 2), uint64(first[walk + 1] - 1)
+            before = starts[turn]
+            for step in range(uint64(first[walk]), last):
+                gains[which, joined[step]] += reached[step] - before
+                before = reached[step]
+            gains[which, joined[last]] += end - before
+        for player in range(players):
+            tally[0, player] += (gains[0, player] + gains[1, player]) / 4
+            tally[1, player] += ((gains[0, player] - gains[1, player]) / 4) ** 2
+        gains.fill(0.0)

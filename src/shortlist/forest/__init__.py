@@ -1,0 +1,1 @@
+"""One array form of a tree ensemble, an importer per library, and prediction."""

@@ -1,0 +1,86 @@
+"""XGBoost's scikit-learn wrappers, read from the model's JSON form."""
+
+import json
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from shortlist.errors import UnreadableModelError
+from shortlist.forest.assemble import Tree, assemble, float32_boundary
+from shortlist.forest.form import Forest
+from shortlist.forest.inputs import Inputs
+
+_LINKS = {
+    "binary:logistic": "logistic",
+    "multi:softmax": "softmax",
+    "multi:softprob": "softmax",
+    "reg:absoluteerror": "identity",
+    "reg:pseudohubererror": "identity",
+    "reg:squarederror": "identity",
+}
+
+
+def read_xgboost(model: Any) -> tuple[Forest, Inputs]:
+    booster = model.get_booster()
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    objective, boosting = learner["objective"]["name"], learner["gradient_booster"]
+    if boosting["name"] == "gblinear" or objective not in _LINKS:
+        raise UnreadableModelError(f"it is a {boosting['name']} model for {objective}")
+    stored = boosting.get("gbtree", boosting)["model"]
+    count = len(stored["trees"])
+    if (best := booster.attr("best_iteration")) is not None:
+        count = stored["iteration_indptr"][int(best) + 1]
+    weights = boosting.get("weight_drop") or stored.get("weight_drop") or [1.0] * count
+    trees = [
+        _tree(stored["trees"][index], stored["tree_info"][index], weights[index])
+        for index in range(count)
+    ]
+    # A probability for two classes, and otherwise already a margin.
+    base = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32, ndmin=1)
+    link = _LINKS[objective]
+    margins = logit(base.astype(float)) if link == "logistic" else base.astype(float)
+    missing = np.nan if model.missing is None else model.missing
+    inputs = Inputs(_levels(booster, stored), refuses_unseen=True, missing=missing, absent=np.nan)
+    return assemble(trees, margins, link, booster.num_features()), inputs
+
+
+def _levels(booster: Any, stored: dict[str, Any]) -> dict[int, list[Any]]:
+    encodings = stored["cats"]["enc"]
+    if not any(encoding["values"] for encoding in encodings):
+        return {}
+    import xgboost
+
+    cuts_names = tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 4)
+    if cuts_names and any(e.get("offsets") and min(e["values"], default=0) < 0 for e in encodings):
+        raise UnreadableModelError("XGBoost before 3.4 cuts category names that are not ASCII")
+    columns = booster.get_categories(export_to_arrow=True).to_arrow()
+    return {
+        position: levels.to_pylist()
+        for position, (_, levels) in enumerate(columns)
+        if levels is not None
+    }
+
+
+def _tree(tree: dict[str, Any], output: int, weight: float) -> Tree:
+    if int(tree["tree_param"]["size_leaf_vector"]) > 1:
+        raise UnreadableModelError("its leaves hold vectors")
+    # One list holds the thresholds of splits and the values of leaves.
+    conditions = np.array(tree["split_conditions"], np.float32).astype(float)
+    categories = {}
+    for node, start, size in zip(
+        tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True
+    ):
+        listed = tree["categories"][start : start + size]
+        categories[node] = np.isin(np.arange(max(listed, default=0) + 2), listed)
+    return Tree(
+        left=np.array(tree["left_children"]),
+        right=np.array(tree["right_children"]),
+        feature=np.array(tree["split_indices"]),
+        threshold=float32_boundary(conditions, inclusive=False),
+        missing_right=np.array(tree["default_left"]) == 0,
+        values=conditions[:, None] * weight,
+        cover=np.array(tree["sum_hessian"]),
+        output=output,
+        categories=categories,
+    )

@@ -1,0 +1,71 @@
+"""How an estimator turns its input into the numbers that it computes with."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, listing
+from shortlist.rows import Rows
+
+
+@dataclass(frozen=True)
+class Inputs:
+    levels: dict[int, list[Any]] = field(default_factory=dict)  # by column; position is the code
+    refuses_unseen: bool = False  # otherwise an unseen level counts as missing
+    missing: float = np.nan  # a number that stands for a missing value
+    absent: float = 0.0  # what a sparse matrix's empty cells mean
+
+    def encode(self, rows: Rows) -> Array:
+        """A C-ordered float64 matrix, with categories as codes and missing values as NaN."""
+        if sparse.issparse(rows):
+            cells = rows.tocoo()
+            cells.sum_duplicates()
+            rows = np.full(rows.shape, self.absent)
+            rows[cells.row, cells.col] = cells.data
+        if self.levels:
+            rows = pd.DataFrame(rows).copy(deep=False)
+            for position in self.levels:
+                rows.isetitem(position, self._codes(rows.iloc[:, position], position))
+        matrix = _as_numbers(rows)
+        if np.isnan(self.missing):
+            return matrix
+        return np.where(matrix.astype(np.float32) == np.float32(self.missing), np.nan, matrix)
+
+    def decode(self, matrix: Array, like: Rows) -> Rows:
+        """Rows of the same kind as `like` that encode to `matrix`."""
+        if not (self.levels or isinstance(like, pd.DataFrame)):
+            return matrix
+        frame = pd.DataFrame(matrix, columns=getattr(like, "columns", None))
+        for position, levels in self.levels.items():
+            codes = np.nan_to_num(matrix[:, position], nan=-1).astype(int)
+            frame.isetitem(position, pd.Categorical.from_codes(codes, levels))
+        return frame if isinstance(like, pd.DataFrame) else frame.to_numpy()
+
+    def _codes(self, column: pd.Series, position: int) -> Array:
+        codes = pd.Index(self.levels[position]).get_indexer(column)
+        unseen = column[(codes < 0) & column.notna()] if self.refuses_unseen else column[:0]
+        if len(unseen):
+            raise ShortlistError(
+                f"The model refuses levels that it was not fitted on, such as "
+                f"{listing(unseen.unique(), 3)} in {column.name!r}; make those values missing."
+            )
+        return np.where(codes < 0, np.nan, codes)
+
+
+def _as_numbers(rows: Rows) -> Array:
+    try:
+        if isinstance(rows, pd.DataFrame):
+            rows = rows.to_numpy(dtype=float, na_value=np.nan)
+        # Writable, because numba compiles a kernel again for read-only arrays.
+        return np.require(rows, float, ["C", "W", "E"])
+    except ValueError as error:
+        frame = pd.DataFrame(rows)
+        is_text = frame.apply(pd.to_numeric, errors="coerce").isna() & frame.notna()
+        raise ShortlistError(
+            f"The model takes numbers, but there is text in {listing(frame.columns[is_text.any()])}"
+            f" ({error}); correct it, or put an encoder before the model in a Pipeline."
+        ) from None

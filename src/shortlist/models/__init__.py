@@ -1,0 +1,1 @@
+"""Fitted models as plain arrays, and the one way in which any model is called."""

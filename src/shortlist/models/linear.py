@@ -1,0 +1,59 @@
+"""Linear classifiers."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from shortlist.compiled import Array, kernel
+from shortlist.errors import UnreadableModelError
+from shortlist.forest.from_sklearn import margin_link
+from shortlist.forest.inputs import Inputs
+from shortlist.links import Link
+
+# Terms are whole numbers of this unit. Margins up to 2**15 then add up exactly, in any order.
+_SCALE = 2.0**38
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    weights: Array  # (outputs, columns)
+    base: Array  # (outputs,)
+    link: Link
+
+    takes_missing: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.weights.ndim != 2 or self.base.shape != self.weights.shape[:1]:
+            raise UnreadableModelError("its weights and intercepts differ in number")
+
+    @property
+    def width(self) -> int:
+        return int(self.weights.shape[1])
+
+    def sums(self, matrix: Array) -> Array:
+        """(rows, columns) to (outputs, rows)."""
+        together = np.zeros(self.width, np.intp)
+        return np.asarray(self.terms(matrix, together, 1)[:, :, 0] + self.base[:, None])
+
+    def terms(self, matrix: Array, sources: Array, players: int) -> Array:
+        """What each player's columns add: (outputs, rows, players)."""
+        return _terms(self.weights, matrix, sources, players)
+
+
+def read_linear(model: Any) -> tuple[Linear, Inputs]:
+    weights = np.array(model.coef_, float, order="C")
+    base = np.broadcast_to(model.intercept_, len(weights)).astype(float)
+    link = Link(margin_link(len(weights)), _SCALE)
+    return Linear(weights * _SCALE, np.rint(base * _SCALE), link), Inputs()
+
+
+@kernel
+def _terms(weights: Array, matrix: Array, sources: Array, players: int) -> Array:
+    terms = np.zeros((len(weights), len(matrix), players))
+    for output in range(len(weights)):
+        for row in range(len(matrix)):
+            for column in range(len(sources)):
+                term = np.rint(weights[output, column] * matrix[row, column])
+                terms[output, row, sources[column]] += term
+    return terms

@@ -1,0 +1,63 @@
+"""The one route by which a model's numbers are computed: for calibration, p-values and walks."""
+
+from typing import Any
+
+import numpy as np
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, UnreadableModelError
+from shortlist.models.reading import Reading, read_model
+from shortlist.rows import Layout, Rows, take
+
+_NEAR_TIE = 1e-5
+
+
+class Predictor:
+    """A model or function, with its array form where it has one.
+
+    `rows` are real rows, aligned to `layout`, on which that form is checked. Without a form,
+    `reading` is None and `unread` says why.
+    """
+
+    def __init__(self, model: Any, layout: Layout, rows: Rows) -> None:
+        self.model = model
+        self.layout = layout
+        self.reading: Reading | None = None
+        self.unread = ""
+        try:
+            self.reading = read_model(model, layout, rows)
+        except UnreadableModelError as error:
+            self.unread = str(error)
+
+    def probabilities(self, rows: Rows) -> Array:
+        """(classes, rows)."""
+        if rows.shape[0] == 0:
+            return np.empty((len(self.model.classes_), 0))
+        if self.reading is None:
+            return self.call(self.model.predict_proba, rows)
+        return self.reading.form.link.response(self.reading.sums(rows))
+
+    def predictions(self, rows: Rows, probabilities: Array) -> Array:
+        """The model's own predicted classes. Where the answer is plain, it is not asked."""
+        predicted = np.asarray(self.model.classes_)[probabilities.argmax(axis=0)]
+        ask = np.arange(rows.shape[0])
+        if self.reading is not None:
+            ask = ask[(probabilities > probabilities.max(axis=0) - _NEAR_TIE).sum(axis=0) > 1]
+        if len(ask):
+            predicted[ask] = np.ravel(self.model.predict(self.layout.native(take(rows, ask))))
+        return predicted
+
+    def call(self, method: Any, rows: Rows) -> Array:
+        """One of the model's own methods, as (outputs, rows)."""
+        result = np.asarray(method(self.layout.native(rows)))
+        if result.dtype.kind not in "biuf" or result.shape[:1] != rows.shape[:1] or result.ndim > 2:
+            raise ShortlistError(
+                f"For {rows.shape[0]} rows the model returned {result.dtype} of shape "
+                f"{result.shape}; it must return a number, or a number per class, for each row."
+            )
+        if not np.isfinite(result).all():
+            raise ShortlistError(
+                "The model returned NaN or infinity for some rows; make it handle missing and "
+                "extreme values."
+            )
+        return np.array(result.reshape(len(result), -1).T, float, order="C")

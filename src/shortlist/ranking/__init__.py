@@ -1,0 +1,1 @@
+"""Ordering cases, and what to expect of the top of the list."""

@@ -1,0 +1,102 @@
+"""Users' frames and arrays, brought into the columns and order that a model expects."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, listing
+
+# A pandas frame, a numpy array or a CSR matrix.
+Rows: TypeAlias = Any
+
+
+def as_rows(X: Any) -> Rows:
+    if isinstance(X, pd.DataFrame):
+        return X
+    if sparse.issparse(X):
+        return X.tocsr()
+    if nw.dependencies.is_into_dataframe(X):
+        return nw.from_native(X, eager_only=True).to_pandas()
+    rows = np.asarray(X)
+    # numpy turns a list's numbers into text when there is text beside them.
+    return np.asarray(X, dtype=object) if rows.dtype.kind == "U" else rows
+
+
+def take(rows: Rows, positions: Array | slice) -> Rows:
+    return rows.iloc[positions] if isinstance(rows, pd.DataFrame) else rows[positions]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a model takes. `width` is None for one-dimensional input, such as texts."""
+
+    names: tuple[Any, ...] | None
+    width: int | None
+    polars: bool = False
+
+    @classmethod
+    def of(cls, X: Any, model: object = None) -> "Layout":
+        """The layout that `model` was fitted on, as far as it says; otherwise that of `X`."""
+        polars = nw.dependencies.is_polars_dataframe(X)
+        rows = as_rows(X)
+        names = getattr(model, "feature_names_in_", None)
+        if names is not None:
+            return cls(tuple(str(name) for name in names), len(names), polars)
+        width = getattr(model, "n_features_in_", rows.shape[1] if rows.ndim == 2 else None)
+        if isinstance(rows, pd.DataFrame) and rows.shape[1] == width:
+            return cls(tuple(rows.columns), width, polars)
+        return cls(None, width)
+
+    def align(self, X: Any) -> Rows:
+        """Frames align by name and may hold more columns; arrays are taken in order."""
+        rows = as_rows(X)
+        if self.names is not None and isinstance(rows, pd.DataFrame):
+            return self._by_name(rows, list(self.names))
+        if self.width is None:
+            return rows
+        if rows.ndim != 2:
+            raise ShortlistError(
+                f"X must be a table of rows, but its shape is {rows.shape}. Reshape your data: "
+                "one case is X[[i]], or X.iloc[[i]] in pandas."
+            )
+        if rows.shape[1] != self.width:
+            raise ShortlistError(
+                f"X has {rows.shape[1]} features, but the model is expecting {self.width} "
+                "features as input; pass the columns that it was fitted on."
+            )
+        if self.names is not None and isinstance(rows, np.ndarray):
+            return pd.DataFrame(rows, columns=list(self.names)).infer_objects()
+        if self.names is None and isinstance(rows, pd.DataFrame):
+            return rows.to_numpy()
+        return rows
+
+    def native(self, rows: Rows) -> Any:
+        """Aligned rows as the model knows them: its steps may use polars expressions."""
+        if self.polars and isinstance(rows, pd.DataFrame):
+            return nw.from_native(rows).to_polars()
+        return rows
+
+    @property
+    def feature_names(self) -> list[str]:
+        if self.names is None:
+            return [f"x{position}" for position in range(self.width or 0)]
+        return [str(name) for name in self.names]
+
+    @staticmethod
+    def _by_name(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
+        if frame.columns.is_unique and frame.columns.tolist() == names:
+            return frame
+        if missing := [name for name in names if name not in frame.columns]:
+            raise ShortlistError(
+                f"X lacks {listing(missing)}, which the model uses; add what is missing, "
+                "or fit the model without it."
+            )
+        repeated = frame.columns[frame.columns.duplicated()].intersection(names)
+        if len(repeated):
+            raise ShortlistError(f"X has several columns named {listing(repeated)}; rename them.")
+        return frame[names]
