@@ -225,8 +225,8 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if len(model.classes_) < 2:
             raise ShortlistError("The model knows one class only; fit it on two or more.")
         predictor = Predictor(model, layout, rows)
-        chosen = np.random.default_rng(self.random_state).permutation(len(y))[:BACKGROUND_ROWS]
-        self.adopt(predictor, predictor.probabilities(rows), labels, take(rows, np.sort(chosen)))
+        background = choose_background(rows, self.random_state)
+        self.adopt(predictor, predictor.probabilities(rows), labels, background)
         if absent := [c for c, table in enumerate(self.calibration_.tables) if table.count == 0]:
             warn(
                 f"No calibration row has class {listing(self.classes_[absent])}, "
@@ -247,6 +247,11 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if hasattr(self.model, "__sklearn_tags__"):
             tags.input_tags = get_tags(self.model).input_tags
         return tags
+
+
+def choose_background(rows: Rows, random_state: int | None) -> Rows:
+    chosen = np.random.default_rng(random_state).permutation(rows.shape[0])[:BACKGROUND_ROWS]
+    return take(rows, np.sort(chosen))
 
 
 def _labels(y: Any, rows: Rows) -> Array:

@@ -63,6 +63,7 @@ class Forest:
         per_node = (self.feature, self.threshold, self.missing_right, self.category_set, self.cover)
         return (
             all(array.dtype.kind == "i" and array.ndim == 1 for array in whole)
+            and self.missing_right.dtype == bool
             and all(array.shape == self.left.shape for array in per_node)
             and self.values.ndim == self.category_right.ndim == self.base.ndim + 1 == 2
             and len(self.values) == len(self.left)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from shortlist.compiled import Array, blocks
 from shortlist.errors import ShortlistError, UnreadableModelError, listing
@@ -103,15 +104,11 @@ def read_model(model: Any, layout: Layout, rows: Rows) -> Reading:
     """Raises UnreadableModelError for a model of another kind, or one that the form would misstate."""
     if isinstance(getattr(model, "reading", None), Reading):
         return model.reading  # type: ignore[no-any-return]
+    if layout.width is None:
+        raise UnreadableModelError("its input is not a table")
     transformers, estimator = unwrap(model)
-    if kind_of(estimator) not in _READERS or layout.width is None:
-        raise UnreadableModelError(f"{type(estimator).__name__} has no array form in Shortlist")
-    try:
-        sources = np.array([column.source for column in trace(transformers, layout.width)])
-        form, inputs = _READERS[kind_of(estimator)](estimator)
-    except (AttributeError, KeyError, TypeError) as error:
-        # Readers use private attributes, which a new release of a library may move.
-        raise UnreadableModelError(f"it is stored in an unfamiliar way ({error})") from error
+    form, inputs = read_estimator(estimator)
+    sources = np.array([column.source for column in trace(transformers, layout.width)])
     if len(sources) != form.width:
         raise UnreadableModelError("its columns cannot be traced through the Pipeline")
     preprocessing = Preprocessing(layout, transformers, inputs)
@@ -125,6 +122,18 @@ def read_model(model: Any, layout: Layout, rows: Rows) -> Reading:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # on column names
             check_same(form, form.sums(inputs.encode(edges)), estimator, edges)
     return reading
+
+
+def read_estimator(estimator: Any) -> tuple[Form, Inputs]:
+    """Unchecked; `read_model` checks."""
+    if kind_of(estimator) not in _READERS:
+        raise UnreadableModelError(f"{type(estimator).__name__} has no array form in Shortlist")
+    try:
+        return _READERS[kind_of(estimator)](estimator)
+    except (AttributeError, KeyError) as error:
+        # Readers use private attributes, which a new release of a library may move.
+        check_is_fitted(estimator)
+        raise UnreadableModelError(f"it is stored in an unfamiliar way ({error})") from error
 
 
 def check_same(form: Form, sums: Array, model: Any, rows: Any) -> None:

@@ -1,0 +1,1 @@
+"""One function per chart: numbers in, Altair chart out."""

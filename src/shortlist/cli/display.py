@@ -1,0 +1,130 @@
+"""What the commands print. Users' text is never read as markup or terminal codes."""
+
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from shortlist.errors import counted
+from shortlist.workflow import wording
+from shortlist.workflow.columns import MOST_LEVELS, Column
+from shortlist.workflow.fitted import FittedModel, Summary
+from shortlist.workflow.progress import Advance
+from shortlist.workflow.ranked import RankedList
+
+_FIRST_LINE_SECONDS = 2
+_NEXT_LINE_SECONDS = 10
+
+
+def _plain(text: str, style: str = "") -> Text:
+    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), style)
+
+
+def say(text: str, style: str = "") -> None:
+    Console(soft_wrap=True).print(_plain(text, style))
+
+
+@contextmanager
+def progress(step: str, total: int | None = None) -> Iterator[Advance]:
+    """A bar on a terminal. In a log, a line now and then for as long as a step lasts."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bar = Progress(
+        *columns,
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    )
+    task = bar.add_task(step, total=total)
+    finished = threading.Event()
+
+    def log() -> None:
+        pause = _FIRST_LINE_SECONDS
+        while not finished.wait(pause):
+            done = f" {bar.tasks[task].percentage:.0f}%" if total else ""
+            console.print(_plain(f"{step}...{done}"))
+            pause = _NEXT_LINE_SECONDS
+
+    if not console.is_terminal:
+        threading.Thread(target=log, daemon=True).start()
+    try:
+        with bar:
+            yield lambda amount: bar.advance(task, amount)
+    finally:
+        finished.set()
+
+
+def show_model(model: FittedModel, columns: bool = True) -> None:
+    summary, performance = model.summary, model.summary.performance
+    if columns:
+        used = ((column.kind, _with_levels(column)) for column in model.columns)
+        _show_groups(f"Columns used ({len(model.columns)})", used)
+        left_out = ((why, name) for name, why in summary.left_out.items())
+        _show_groups(f"Columns left out ({len(summary.left_out)})", left_out)
+    trained = (
+        f", trained on {counted(summary.training_rows, 'row')}" if summary.training_rows else ""
+    )
+    say(f"Model: {summary.model}{trained}", "bold")
+    if summary.validation:
+        scores = ", ".join(f"{name} {auc:.3f}" for name, auc in summary.validation.items())
+        say(f"Chosen by AUC on part of the training rows: {scores}")
+    say(f"Held out: {counted(performance.rows, 'row')}, {summary.held_out}")
+    say(f"A hit: {summary.target} = {summary.positive}, in {performance.hits:,} of those")
+    _show_performance(summary)
+    say(wording.verdict(performance) + "\n", "bold")
+    _show_remarks(summary.notes, summary.warnings)
+
+
+def show_list(ranked: RankedList, path: Path) -> None:
+    _show_remarks([], ranked.notes)
+    say(f"Listed {len(ranked):,} of {counted(ranked.candidates, 'case')} in {ranked.source}.")
+    say(wording.expectation_words(ranked.expected, len(ranked)), "bold")
+    say(f"Wrote {path}")
+
+
+def _with_levels(column: Column) -> str:
+    if column.kind != "text":
+        return column.name
+    capped = "the commonest " if len(column.levels) == MOST_LEVELS else ""
+    return f"{column.name} ({capped}{counted(len(column.levels), 'level')})"
+
+
+def _show_groups(title: str, pairs: Iterable[tuple[str, str]]) -> None:
+    groups = defaultdict(list)
+    for group, name in pairs:
+        groups[group].append(name)
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    table.add_column(style="cyan", no_wrap=True)
+    table.add_column(overflow="fold")
+    for group, names in groups.items():
+        table.add_row(_plain(group), _plain(", ".join(names)))
+    say(title, "bold")
+    Console().print(table, "")
+
+
+def _show_performance(summary: Summary) -> None:
+    p = summary.performance
+    table = Table("Held-out rows ordered by", box=box.SIMPLE_HEAD)
+    table.add_column(f"Hits in top {p.top:,}", justify="right")
+    table.add_column("AUC")
+    table.add_row("the model", f"{p.top_hits:,.0f}", f"{p.auc:.3f} ± {p.auc_margin:.3f}")
+    rule = _plain(f"best single column: {p.rule_column}, {p.rule_how}")
+    table.add_row(rule, f"{p.rule_top_hits:,.0f}", f"{p.rule_auc:.3f}")
+    table.add_row("chance", f"{p.top * p.hits / p.rows:,.0f}", "0.500")
+    Console().print(table)
+
+
+def _show_remarks(notes: list[str], warnings: list[str]) -> None:
+    for note in notes:
+        say(f"Note: {note}")
+    for warning in warnings:
+        say(f"Warning: {warning}", "yellow")

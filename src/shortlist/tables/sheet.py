@@ -1,0 +1,136 @@
+"""A file's cells under their header, before any of them is given a type."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, check_choice, listing
+
+HEADER_SEARCH_ROWS = 50
+UNNAMED = "unnamed column"
+_TOTALS = r"(?i)(grand |sub)?(totals?|totaal|sum):?"
+
+
+def fold(text: object) -> str:
+    """What is left of a name or value when case, spacing and accent encoding do not count.
+
+    >>> fold(" Passed  WITH conditions ")
+    'passed with conditions'
+    """
+    return " ".join(unicodedata.normalize("NFC", str(text)).casefold().split())
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What settles an ambiguous file."""
+
+    decimal: str | None = None
+    date_order: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            check_choice("decimal mark", self.decimal, (".", ","))
+        if self.date_order is not None:
+            check_choice("date order", self.date_order, ("dmy", "mdy", "ymd"))
+
+
+@dataclass
+class Sheet:
+    """Text columns hold stripped strings, missing where empty. Others keep the file's own type.
+
+    The index of `cells` numbers the file's records, and `locate` turns such a number into words.
+    """
+
+    name: str
+    cells: pd.DataFrame
+    locate: Callable[[int], str]
+    settings: Settings
+    separator: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    def find(self, name: str) -> str | None:
+        """The header's spelling of `name`."""
+        header = self.cells.columns
+        found = header[header == name].tolist() or [h for h in header if fold(h) == fold(name)]
+        if len(found) > 1:
+            raise ShortlistError(f"{self.name} has several columns named {name!r}; rename them.")
+        return found[0] if found else None
+
+    def require(self, names: Iterable[str], remedy: str = "check the name") -> list[str]:
+        found = {name: self.find(name) for name in names}
+        if missing := [name for name, spelling in found.items() if spelling is None]:
+            others = [name for name in self.cells.columns if name not in found.values()]
+            near = get_close_matches(missing[0], others, 1, 0.75)
+            hint = f" (it does have {near[0]!r})" if near else ""
+            raise ShortlistError(f"{self.name} has no column {listing(missing)}{hint}; {remedy}.")
+        return [str(spelling) for spelling in found.values()]
+
+    def first(self, name: str, where: Array | pd.Series) -> str:
+        """The first cell of a column where a mask holds, in words."""
+        position = int(np.argmax(np.asarray(where)))
+        value = self.cells[name].iloc[position]
+        shown = "nothing" if pd.isna(value) else repr(str(value)[:60])
+        return f"{shown} on {self.locate(int(self.cells.index[position]))}"
+
+    def complain(self, name: str, where: Array | pd.Series, problem: str) -> ShortlistError:
+        return ShortlistError(
+            f"Column {name!r} of {self.name} has {self.first(name, where)}, {problem}."
+        )
+
+
+def tidy(cells: pd.DataFrame) -> pd.DataFrame:
+    """Whatever is not a number or a date becomes stripped text, missing where it is empty."""
+    columns = {}
+    for position, (_, column) in enumerate(cells.items()):
+        if column.dtype.kind not in "biufM":
+            column = column.astype("str").str.strip()
+            column = column.mask(column == "")
+        columns[position] = column
+    return pd.DataFrame(columns, copy=False).set_axis(cells.columns, axis=1)
+
+
+def names_held(row: Iterable[Any], wanted: Sequence[str]) -> int:
+    return len(set(map(fold, row)) & set(map(fold, wanted)))
+
+
+def find_header(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> int:
+    """The row that holds the most of the names asked for; without any, the first with two cells."""
+
+    def merit(position: int) -> tuple[int, int]:
+        filled = [cell for cell in rows[position] if fold(cell)]
+        return names_held(filled, wanted), min(len(filled), 2)
+
+    return max(range(min(len(rows), HEADER_SEARCH_ROWS)), key=merit)
+
+
+def under_header(sheet: Sheet, header: Sequence[Any]) -> Sheet:
+    """Name the columns, and leave out the rows that are not records: blanks, totals, footnotes."""
+    names = [unicodedata.normalize("NFC", " ".join(str(name).split())) for name in header]
+    cells = sheet.cells.set_axis(
+        [name or f"{UNNAMED} {position}" for position, name in enumerate(names, 1)], axis=1
+    )
+    filled = cells.notna().to_numpy()
+    keep = filled.any(axis=1)
+    cells = cells.loc[:, np.array([name != "" for name in names]) | filled.any(axis=0)]
+    if cells.shape[1] > 1:
+        # Files pasted together repeat their header.
+        keep &= ~cells.iloc[:, -2:].eq(list(cells.columns[-2:])).all(axis=1).to_numpy(bool)
+    for position in np.flatnonzero(keep)[::-1][:HEADER_SEARCH_ROWS]:
+        row = cells.iloc[position].dropna().astype(str)
+        is_note = len(row) == 1 and cells.shape[1] > 2 and " " in row.iloc[0]
+        if not (is_note or row.iloc[:1].str.fullmatch(_TOTALS).any()):
+            break
+        keep[position] = False
+        where = sheet.locate(int(cells.index[position]))
+        sheet.notes.append(f"Left out {where} of {sheet.name}, a total or note: {row.iloc[0]!r}.")
+    if not keep.any():
+        raise ShortlistError(f"{sheet.name} has a header but no rows; add a row for each case.")
+    sheet.cells = cells if keep.all() else cells[keep]
+    return sheet

@@ -1,0 +1,106 @@
+"""Write results. A file appears whole or not at all, and text stays text."""
+
+import io
+import os
+import re
+import secrets
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+
+from shortlist.errors import ShortlistError, listing
+
+TABLE_FORMATS = (".csv", ".xlsx", ".parquet")
+WORKBOOK_ROWS = 1_048_575
+# What a spreadsheet would run, unless it is just a signed number.
+_FORMULA = re.compile(r"^(?![+-][\d.,]+\Z)(?=\s*[=+\-@]|[\t\r])")
+
+
+def check_output(path: Path, inputs: Iterable[Path | None], formats: Collection[str] = ()) -> None:
+    """Refuse before the work, not after it."""
+    if formats and path.suffix.lower() not in formats:
+        raise ShortlistError(
+            f"{path.name} has no known format; end it in one of {listing(formats)}."
+        )
+    if path.is_dir():
+        raise ShortlistError(f"{path} is a folder; give a file name to write to.")
+    if not path.parent.is_dir():
+        raise ShortlistError(f"There is no folder {path.parent}; create it, or write elsewhere.")
+    if path.exists() and any(other and other.exists() and path.samefile(other) for other in inputs):
+        raise ShortlistError(f"{path} is also an input; write to another file.")
+
+
+def check_rows(path: Path, rows: int) -> None:
+    if path.suffix.lower() == ".xlsx" and rows > WORKBOOK_ROWS:
+        raise ShortlistError(
+            f"A workbook holds at most {WORKBOOK_ROWS:,} rows, not {rows:,}; lower --top, "
+            "or write .csv or .parquet."
+        )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write beside `path`, and take its place only once everything is on disk."""
+    path = path.resolve()
+    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise ShortlistError(
+            f"{path.name} could not be written ({error.strerror}); free some space, close the "
+            "program that has it open, or write elsewhere."
+        ) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    writers = {".csv": _write_csv, ".xlsx": _write_workbook, ".parquet": _write_parquet}
+    with replacing(path) as file:
+        writers[path.suffix.lower()](table, file)
+
+
+def _write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
+    def defuse(text: str) -> str:
+        return _FORMULA.sub("'", text)
+
+    safe = table.copy(deep=False)
+    for name in table.select_dtypes(["object", "string"]):
+        safe[name] = table[name].map(defuse, na_action="ignore")
+    # With this line end, a lone carriage return inside a cell is quoted too.
+    safe.rename(columns=defuse).to_csv(file, index=False, lineterminator="\r\n")
+
+
+def _write_parquet(table: pd.DataFrame, file: BinaryIO) -> None:
+    table.to_parquet(file, index=False)
+
+
+def _write_workbook(table: pd.DataFrame, file: BinaryIO) -> None:
+    import xlsxwriter
+
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet("Shortlist")
+        heading = book.add_format({"bold": True, "bottom": 1})
+        share = book.add_format({"num_format": "0.000"})
+        for column, (name, values) in enumerate(table.items()):
+            # write_string, because the general write() turns some text into formulas and links.
+            sheet.write_string(0, column, name, heading)
+            numeric = values.dtype.kind in "iuf"
+            write = sheet.write_number if numeric else sheet.write_string
+            style = share if values.dtype.kind == "f" else None
+            for row, value in values.reset_index(drop=True).dropna().items():
+                write(row + 1, column, value if numeric else str(value), style)
+        sheet.freeze_panes(1, 1)
+        sheet.autofilter(0, 0, len(table), table.shape[1] - 1)
+        sheet.autofit(420)
+    file.write(content.getbuffer())

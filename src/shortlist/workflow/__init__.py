@@ -1,0 +1,1 @@
+"""What the command line does, as functions: fit a model file, rank cases, write the report."""

@@ -1,0 +1,154 @@
+"""The built-in models, and how each sees the columns."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import TargetEncoder
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError
+from shortlist.models.neighbours import Neighbours
+from shortlist.models.reading import Form, read_model
+from shortlist.rows import Layout
+from shortlist.workflow.columns import Column, as_numbers
+from shortlist.workflow.encoding import Encoding, LevelCode, NumberCode
+from shortlist.workflow.stored import StoredModel
+
+NAMES = {
+    "rf": "random forest",
+    "hgb": "gradient boosting",
+    "xgb": "XGBoost",
+    "lr": "logistic regression",
+    "knn": "nearest neighbours",
+    "qda": "quadratic discriminant analysis",
+    "nb": "naive Bayes",
+}
+ONE_HOT_LEVELS = 16  # a column with more is encoded as each level's hit rate
+_TREES = ("rf", "hgb", "xgb")
+_QUICK_FOREST_ROWS = 100_000
+
+
+def quick_models(rows: int) -> list[str]:
+    """Those that are quick both to fit and to explain."""
+    return ["lr", "hgb", "rf"] if rows <= _QUICK_FOREST_ROWS else ["lr", "hgb"]
+
+
+def fit_builtin(
+    name: str,
+    columns: list[Column],
+    typed: pd.DataFrame,
+    labels: Array,
+    classes: Sequence[str],
+    positive: int,
+) -> StoredModel:
+    """`labels` are positions in `classes`, each of which occurs."""
+    encoding, matrix = _learn_encoding(columns, typed, labels == positive, name not in _TREES)
+    form: Form
+    if name == "knn":
+        k = int(np.clip(round(len(labels) ** 0.5), 5, 100))
+        form = Neighbours.of(matrix, labels, len(classes), k)
+    else:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model = _estimator(name, len(labels)).fit(matrix, labels)
+        form = read_model(model, Layout.of(matrix), matrix).form
+    return StoredModel(encoding, form, classes)
+
+
+def _estimator(name: str, rows: int) -> Any:
+    if name == "rf":
+        # Leaves grow with the table, which bounds the forest's size.
+        leaf = max(5, rows // 5000)
+        return RandomForestClassifier(200, min_samples_leaf=leaf, n_jobs=-1, random_state=0)
+    if name == "hgb":
+        return HistGradientBoostingClassifier(
+            learning_rate=0.06,
+            max_iter=200,
+            max_leaf_nodes=15,
+            min_samples_leaf=int(np.clip(rows // 40, 3, 20)),
+            l2_regularization=1.0,
+            early_stopping=rows >= 2000,
+            random_state=0,
+        )
+    if name == "xgb":
+        return import_xgboost().XGBClassifier(
+            n_estimators=200, learning_rate=0.05, max_depth=4, colsample_bytree=0.8, random_state=0
+        )
+    # One-hot and rare columns hardly vary within a class, so variances are shrunk or padded.
+    if name == "qda":
+        return QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.3, tol=0.0)
+    if name == "nb":
+        return GaussianNB(var_smoothing=0.05)
+    return LogisticRegression(C=0.1, max_iter=500)
+
+
+def import_xgboost() -> Any:
+    try:
+        import xgboost
+    except ImportError:
+        raise ShortlistError(
+            "XGBoost is not installed; run `pip install xgboost`, or choose another --model."
+        ) from None
+    return xgboost
+
+
+def _learn_encoding(
+    columns: list[Column], typed: pd.DataFrame, hits: Array, standardise: bool
+) -> tuple[Encoding, Array]:
+    """The encoding, and the training matrix. Trees take numbers as they are, missing ones too."""
+    codes: list[NumberCode | LevelCode] = []
+    out_of_fold = {}
+    for source, (column, (_, values)) in enumerate(zip(columns, typed.items(), strict=True)):
+        if column.kind != "text":
+            codes += _number_codes(source, as_numbers(values), standardise)
+        elif len(column.levels) <= ONE_HOT_LEVELS:
+            codes += [LevelCode(source, {level: 1.0}, 0.0, 0.0, 0.0) for level in column.levels]
+            codes += [LevelCode(source, {}, 0.0, 0.0, 1.0)] if column.missing else []
+        else:
+            code, out_of_fold[len(codes)] = _hit_rate_code(source, column, values, hits)
+            codes.append(code)
+    encoding = Encoding(columns, codes)
+    matrix = encoding.encode_typed(typed)
+    for position, rates in out_of_fold.items():
+        matrix[:, position] = rates
+    return encoding, matrix
+
+
+def _number_codes(source: int, numbers: Array, standardise: bool) -> list[NumberCode]:
+    known = np.clip(numbers[np.isfinite(numbers)], -1e30, 1e30)
+    if len(known) == 0:
+        return [NumberCode(source, [("at_least", 0.0), ("at_most", 0.0)], 0.0)]
+    # Beyond the range it has seen, a model has nothing to say.
+    steps = [("at_least", float(known.min())), ("at_most", float(known.max()))]
+    if not standardise:
+        return [NumberCode(source, steps, np.nan)]
+    mean, spread = float(known.mean()), float(known.std()) or 1.0
+    median = (float(np.median(known)) - mean) / spread
+    value = NumberCode(source, [*steps, ("add", -mean), ("divide", spread)], median)
+    is_missing = NumberCode(source, [("at_least", 0.0), ("at_most", 0.0)], 1.0)
+    return [value, is_missing] if np.isnan(numbers).any() else [value]
+
+
+def _hit_rate_code(
+    source: int, column: Column, values: pd.Series, hits: Array
+) -> tuple[LevelCode, Array]:
+    """Also gives training rows their rates from other folds, so none sees its own outcome."""
+    levels = list(column.levels)
+    codes = np.where(values.isna(), -2, pd.Index(levels).get_indexer(values))[:, None]
+    folds = KFold(5, shuffle=True, random_state=0)
+    encoder = TargetEncoder(target_type="continuous", smooth=20.0, cv=folds)
+    training = encoder.fit_transform(codes, hits.astype(float))[:, 0]
+    rates = encoder.transform(np.arange(-2, len(levels))[:, None])[:, 0]
+    # In standard deviations, like the numbers beside it; a floor keeps noise from being blown up.
+    mean, spread = hits.mean(), max(training.std(), 0.1 * hits.std())
+    missing, rare, *known = ((rates - mean) / spread).tolist()
+    code = LevelCode(source, dict(zip(levels, known, strict=True)), rare, rare, missing)
+    return code, (training - mean) / spread

@@ -1,0 +1,85 @@
+"""What a model remembers of each column: its type, and what was usual in it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.labels import NO, YES
+from shortlist.tables.numbers import MISSING
+from shortlist.tables.sheet import Sheet, fold
+from shortlist.tables.types import read_as
+
+MOST_LEVELS = 2000
+
+
+def level_key(value: object) -> str:
+    """Equal for the spellings of one level.
+
+    >>> level_key("Yes "), level_key(True), level_key("1.0"), level_key("007"), level_key("Tug")
+    ('1', '1', '1', '7', 'tug')
+    """
+    text = fold(value).removesuffix(".0")
+    if text in YES | NO:
+        return "1" if text in YES else "0"
+    return text.lstrip("0") or "0" if text.isdigit() else text
+
+
+def as_numbers(values: pd.Series) -> Array:
+    """A typed column that is not text. Dates count days since 1970."""
+    if values.dtype.kind == "M":
+        values = (values - pd.Timestamp(0)) / pd.Timedelta(days=1)
+    return np.asarray(values, float)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str  # one of tables.types.KINDS
+    missing: float  # the share of past cases without a value
+    percentiles: list[float]  # 0 to 100; empty for text
+    levels: dict[str, float]  # the share of past cases at each level, most common first
+
+    @classmethod
+    def of(cls, name: str, kind: str, values: pd.Series, known: Iterable[str] = ()) -> "Column":
+        """A text column's levels are those `known` to a fitted model, or else the commonest."""
+        missing = float(values.isna().mean())
+        if kind != "text":
+            numbers = as_numbers(values)
+            numbers = numbers[np.isfinite(numbers)]
+            steps = range(101)
+            found = np.percentile(numbers, steps, method="nearest").tolist() if len(numbers) else []
+            return cls(name, kind, missing, found, {})
+        shares = values.value_counts() / len(values)
+        levels = {level: float(shares.get(level, 0)) for level in known}
+        return cls(name, kind, missing, [], levels or shares.iloc[:MOST_LEVELS].to_dict())
+
+    def read(self, sheet: Sheet, heading: str) -> pd.Series:
+        """The column under `heading`, typed and spelled as it was when fitting."""
+        values = read_as(sheet, heading, self.kind)
+        if self.kind != "text":
+            return values
+        spelling = {text: self._spelling(text) for text in values.dropna().unique()}
+        return values.map(spelling).astype("str")
+
+    def _spelling(self, text: str) -> str | None:
+        if text in self.levels:
+            return text
+        key = level_key(text)
+        return self._by_key.get(key, None if key in MISSING else text)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {level_key(level): level for level in reversed(self.levels)}
+
+
+def read_columns(sheet: Sheet, columns: list[Column]) -> pd.DataFrame:
+    headings = sheet.require(
+        (column.name for column in columns),
+        "the model needs it, so add it, or fit again with --cases to leave out what new cases lack",
+    )
+    pairs = zip(columns, headings, strict=True)
+    return pd.DataFrame({column.name: column.read(sheet, heading) for column, heading in pairs})

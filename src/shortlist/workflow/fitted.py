@@ -1,0 +1,72 @@
+"""What `shortlist fit` makes and a model file holds."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.models.predictor import Predictor
+from shortlist.workflow.columns import Column
+from shortlist.workflow.stored import StoredModel
+
+
+@dataclass(frozen=True)
+class Performance:
+    """On the held-out rows. Margins are half the width of a 95% interval."""
+
+    rows: int
+    hits: int
+    top: int  # a tenth of the rows
+    top_hits: float
+    auc: float
+    auc_margin: float
+    rule_column: str  # the best single column
+    rule_how: str
+    rule_top_hits: float
+    rule_auc: float
+    lead_margin: float  # of the model's AUC less the rule's
+
+
+@dataclass(frozen=True)
+class Summary:
+    target: str
+    positive: str
+    id: str | None
+    model: str  # in words
+    training_rows: int | None  # None for the user's own model
+    held_out: str  # which rows, in words
+    validation: dict[str, float]  # AUC by built-in model, if there was a choice
+    performance: Performance
+    left_out: dict[str, str]  # why, by column
+    notes: list[str]
+    warnings: list[str]
+    descriptions: dict[str, list[str]] = field(default_factory=dict)  # words and unit, by column
+    simulated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """`classifier` is a calibrated ConformalClassifier, for `rank` and `Explainer`."""
+
+    stored: StoredModel
+    # Sums rather than scores: exp() may differ in its last bit between machines, and a tie
+    # between a held-out row and a new one must survive the move.
+    held_sums: Array
+    held_labels: Array
+    background: pd.DataFrame
+    summary: Summary
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.stored.encoding.columns
+
+    @cached_property
+    def classifier(self) -> ConformalClassifier:
+        return ConformalClassifier(self.stored, positive=self.summary.positive).adopt(
+            Predictor(self.stored, self.stored.layout, self.background),
+            self.stored.reading.form.link.response(self.held_sums),
+            self.held_labels,
+            self.background,
+        )

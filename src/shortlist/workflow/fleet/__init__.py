@@ -1,0 +1,1 @@
+"""A simulated inland fleet, for the demo, tests and benchmarks."""

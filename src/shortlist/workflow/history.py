@@ -1,0 +1,176 @@
+"""A table of past inspections: its outcomes, and which of its columns may be features."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, counted, listing
+from shortlist.labels import evident_positive
+from shortlist.tables.formats import open_sheet
+from shortlist.tables.numbers import MISSING_TEXT, present
+from shortlist.tables.sheet import UNNAMED, Settings, Sheet, fold
+from shortlist.tables.types import Typed, as_flags, infer, is_yes_no, read_as, text_of
+from shortlist.workflow.columns import level_key
+
+FEWEST_ROWS = 50
+FEWEST_PER_OUTCOME = 10  # of hits, and of the rest
+FEWEST_PER_CLASS = 5
+MOST_CLASSES = 50
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are never features, and the outcome that counts as a hit."""
+
+    target: str
+    positive: str | None = None
+    id: str | None = None
+    group: str | None = None
+    time: str | None = None
+    drop: tuple[str, ...] = ()
+
+    def reasons(self) -> dict[str, str]:
+        """Why each of them is left out."""
+        named = {self.time: "time", self.group: "group", self.id: "id", self.target: "target"}
+        return dict.fromkeys(self.drop, "dropped with --drop") | {
+            name: f"the {role}" for name, role in named.items() if name is not None
+        }
+
+
+@dataclass
+class History:
+    sheet: Sheet
+    roles: Roles
+    classes: list[str]
+    labels: Array  # positions in `classes`
+    positive: int
+
+    @property
+    def hits(self) -> Array:
+        return np.asarray(self.labels == self.positive)
+
+    def groups(self) -> Array | None:
+        if self.roles.group is None:
+            return None
+        [heading] = self.sheet.require([self.roles.group])
+        text = present(text_of(self.sheet.cells[heading]), MISSING_TEXT)
+        return np.asarray(text.map(fold, na_action="ignore"))
+
+    def time(self) -> Array | None:
+        if self.roles.time is None:
+            return None
+        [heading] = self.sheet.require([self.roles.time])
+        kind, values, _ = infer(self.sheet, heading)
+        if kind == "text":
+            values = read_as(self.sheet, heading, "date")
+        if values.isna().any():
+            problem = "where a time belongs; fill it in, or leave out --time"
+            raise self.sheet.complain(heading, values.isna(), problem)
+        return np.asarray(values)
+
+    def candidates(self, cases: Sheet | None) -> tuple[list[str], dict[str, str]]:
+        """The headings that may be features, and why each other one may not."""
+        reasons = self.roles.reasons()
+        left_out = dict(zip(self.sheet.require(reasons), reasons.values(), strict=True))
+        headings = self.sheet.require(name for name in self.sheet.cells if name not in left_out)
+        for name in headings:
+            if name.startswith(UNNAMED):
+                left_out[name] = "without a name"
+            elif cases is not None and (found := cases.find(name)) is None:
+                left_out[name] = f"not in {cases.name}"
+            elif cases is not None and present(text_of(cases.cells[found])).isna().all():
+                left_out[name] = f"empty in {cases.name}"
+        return [name for name in headings if name not in left_out], left_out
+
+
+def read_history(path: Path, roles: Roles, settings: Settings) -> History:
+    sheet = open_sheet(path, list(roles.reasons()), settings)
+    sheet.require(roles.reasons())
+    [target] = sheet.require([roles.target])
+    outcomes = present(text_of(sheet.cells[target]), MISSING_TEXT | {"-", "–"})
+    if unknown := int(outcomes.isna().sum()):
+        sheet.notes.append(f"Left out {counted(unknown, 'row')} without a value for {target!r}.")
+        sheet.cells, outcomes = sheet.cells[outcomes.notna()], outcomes.dropna()
+    if len(outcomes) < FEWEST_ROWS:
+        raise ShortlistError(
+            f"{sheet.name} has {counted(len(outcomes), 'row')} with an outcome, too few to learn "
+            f"from and calibrate on; give at least {FEWEST_ROWS}."
+        )
+
+    spellings = outcomes.value_counts().index
+    usual = {level_key(text): text for text in spellings[::-1]}
+    keys = sorted(usual)
+    classes = [usual[key] for key in keys]
+    labels = pd.Index(keys).get_indexer(outcomes.map({text: level_key(text) for text in spellings}))
+    _check_classes(sheet, target, classes, labels)
+    history = History(sheet, roles, classes, labels, _positive(target, classes, roles.positive))
+    hits = int(history.hits.sum())
+    if min(hits, len(labels) - hits) < FEWEST_PER_OUTCOME:
+        raise ShortlistError(
+            f"{target!r} is {classes[history.positive]!r} in {hits:,} of {len(labels):,} rows, too "
+            f"few of one outcome; give at least {FEWEST_PER_OUTCOME} of each."
+        )
+    return history
+
+
+def _check_classes(sheet: Sheet, target: str, classes: list[str], labels: Array) -> None:
+    if len(classes) == 1:
+        raise ShortlistError(
+            f"{target!r} is {classes[0]!r} in every row of {sheet.name}, so there is one class "
+            "only; add cases with the other outcome."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise ShortlistError(
+            f"{target!r} has {len(classes):,} different values, more than {MOST_CLASSES} classes; "
+            "give a --target column that holds an outcome, such as yes or no."
+        )
+    sizes = np.bincount(labels)
+    if len(classes) > 2 and sizes.min() < FEWEST_PER_CLASS:
+        raise sheet.complain(
+            target,
+            labels == sizes.argmin(),
+            f"an outcome of only {counted(sizes.min(), 'row')}; correct it, leave it empty, or "
+            "merge it with another",
+        )
+
+
+def _positive(target: str, classes: list[str], asked: str | None) -> int:
+    keys = [level_key(label) for label in classes]
+    if asked is None:
+        if (evident := evident_positive(keys)) is None:
+            raise ShortlistError(
+                f"{target!r} holds {listing(classes)}; say which is a hit with --positive."
+            )
+        return evident
+    if level_key(asked) not in keys:
+        raise ShortlistError(
+            f"{target!r} is never {asked!r}; give --positive one of {listing(classes)}."
+        )
+    return keys.index(level_key(asked))
+
+
+def type_feature(sheet: Sheet, heading: str) -> Typed:
+    typed = infer(sheet, heading)
+    is_text = typed.kind == "text"
+    if is_yes_no(typed):
+        flags = as_flags(typed.values) if is_text else typed.values
+        return Typed("yes/no", pd.Series(flags, typed.values.index))
+    return typed._replace(values=present(typed.values, MISSING_TEXT)) if is_text else typed
+
+
+def why_useless(typed: Typed, training: Array) -> str | None:
+    """Judged on the training rows: those set aside have no say in the choice of columns."""
+    values = typed.values[training]
+    distinct, filled = values.nunique(), values.count()
+    if filled == 0:
+        return "empty in the training rows"
+    if distinct == 1 and filled == len(values):
+        return "the same in every training row"
+    if typed.kind == "text" and distinct > max(0.9 * filled, 20):
+        return "text that differs in nearly every row"
+    if typed.kind == "number" and (np.diff(np.sort(typed.values)) == 1).all():
+        return "a row number"
+    return None

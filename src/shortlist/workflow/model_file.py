@@ -1,0 +1,158 @@
+"""The model file: a zip of one JSON manifest and plain arrays. Opening it runs no code from it.
+
+The fields of the dataclasses written here are the format. Changing one takes a new VERSION, a
+migration, and a file of the old version among the tests.
+"""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError
+from shortlist.forest.form import Forest
+from shortlist.links import Link
+from shortlist.models.gaussian import Gaussian
+from shortlist.models.linear import Linear
+from shortlist.models.neighbours import Neighbours
+from shortlist.tables.write import replacing
+from shortlist.workflow.columns import Column
+from shortlist.workflow.encoding import Encoding, LevelCode, NumberCode
+from shortlist.workflow.fitted import FittedModel, Performance, Summary
+from shortlist.workflow.stored import StoredModel
+
+VERSION = 1
+MOST_UNPACKED_BYTES = 4 * 2**30
+_MANIFEST = "shortlist.json"
+_FORMS = {"forest": Forest, "linear": Linear, "gaussian": Gaussian, "neighbours": Neighbours}
+_DTYPES = {"number": "float64", "yes/no": "float64", "date": "datetime64[us]", "text": "str"}
+
+
+def save_model(model: FittedModel, path: Path) -> None:
+    form = model.stored.reading.form
+    parts = {field.name: getattr(form, field.name) for field in fields(form)}
+    arrays = {f"form/{name}": part for name, part in parts.items() if isinstance(part, np.ndarray)}
+    arrays |= {
+        "held_sums": model.held_sums,
+        "held_labels": model.held_labels,
+        # The background rows double as probes.
+        "probes": model.stored.predict_proba(model.background),
+    }
+    manifest = {
+        "version": VERSION,
+        "summary": asdict(model.summary),
+        "classes": model.stored.classes_.tolist(),
+        "columns": [asdict(column) for column in model.columns],
+        "codes": [asdict(code) for code in model.stored.encoding.codes],
+        "form": next(name for name, kind in _FORMS.items() if isinstance(form, kind)),
+        "form_settings": {
+            name: asdict(part) if isinstance(part, Link) else np.asarray(part).item()
+            for name, part in parts.items()
+            if not isinstance(part, np.ndarray)
+        },
+        "background": [
+            values.astype(object).where(values.notna(), None).tolist()
+            for _, values in model.background.items()
+        ],
+    }
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, True, 1) as zipped,
+    ):
+        zipped.writestr(_MANIFEST, json.dumps(manifest, default=pd.Timestamp.isoformat))
+        for name, array in arrays.items():
+            with zipped.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def load_model(path: str | os.PathLike[str]) -> FittedModel:
+    """Open a file written by `shortlist fit`. Its `.classifier` is a ConformalClassifier."""
+    path = Path(path)
+    if not path.is_file():
+        raise ShortlistError(f"There is no file {path}; check the path, or run `shortlist fit`.")
+    with path.open("rb") as file:
+        # The manifest comes first, so its name is here even if the end of the file is gone.
+        if _MANIFEST.encode() not in file.read(100) and not _lists_manifest(path):
+            raise ShortlistError(
+                f"{path.name} is not a Shortlist model file; give one that `shortlist fit` wrote."
+            )
+    try:
+        manifest, arrays = _unpack(path)
+        if not (newer := manifest["version"] > VERSION):
+            model = _build(manifest, arrays)
+            answers = model.classifier.predict_proba(model.background)
+            agrees = answers.shape == arrays["probes"].shape and np.allclose(
+                answers, arrays["probes"], 0, 1e-9
+            )
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+        *(AttributeError, LookupError, TypeError, ValueError),
+    ):
+        raise ShortlistError(
+            f"{path.name} is cut short or damaged; copy it again, or run `shortlist fit` again."
+        ) from None
+    if newer:
+        raise ShortlistError(
+            f"{path.name} has format version {manifest['version']}, and this Shortlist reads up "
+            f"to {VERSION}; upgrade Shortlist."
+        )
+    if not agrees:
+        raise ShortlistError(
+            f"{path.name} no longer gives the numbers that it gave when it was saved; "
+            "run `shortlist fit` again."
+        )
+    return model
+
+
+def _lists_manifest(path: Path) -> bool:
+    try:
+        return zipfile.Path(path, _MANIFEST).exists()
+    except (zipfile.BadZipFile, OSError, RuntimeError, ValueError):
+        return False
+
+
+def _unpack(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    with zipfile.ZipFile(path) as zipped:
+        if sum(member.file_size for member in zipped.infolist()) > MOST_UNPACKED_BYTES:
+            raise ValueError("too large to be a model")
+        # Read whole, because a member's checksum is only compared at its end.
+        arrays = {
+            name.removesuffix(".npy"): np.load(io.BytesIO(zipped.read(name)), allow_pickle=False)
+            for name in zipped.namelist()
+            if name.endswith(".npy")
+        }
+        return json.loads(zipped.read(_MANIFEST)), arrays
+
+
+def _build(manifest: dict[str, Any], arrays: dict[str, Array]) -> FittedModel:
+    parts = dict(manifest["form_settings"])
+    if "link" in parts:
+        parts["link"] = Link(**parts["link"])
+    parts |= {name[5:]: array for name, array in arrays.items() if name.startswith("form/")}
+    columns = [Column(**column) for column in manifest["columns"]]
+    codes: list[NumberCode | LevelCode] = [
+        NumberCode(**code) if "steps" in code else LevelCode(**code) for code in manifest["codes"]
+    ]
+    classes = manifest["classes"]
+    stored = StoredModel(Encoding(columns, codes), _FORMS[manifest["form"]](**parts), classes)
+    background = pd.DataFrame(
+        {
+            column.name: pd.Series(values, dtype=_DTYPES[column.kind])
+            for column, values in zip(columns, manifest["background"], strict=True)
+        }
+    )
+    sums, labels = arrays["held_sums"], arrays["held_labels"]
+    if stored.reading.form.link.response(sums).shape != (len(classes), len(labels)):
+        raise ValueError("the calibration does not fit the model")
+    summary = manifest["summary"] | {
+        "performance": Performance(**manifest["summary"]["performance"])
+    }
+    return FittedModel(stored, sums, labels, background, Summary(**summary))

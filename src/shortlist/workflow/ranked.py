@@ -1,0 +1,193 @@
+"""From a model and new cases to a ranked, explained list."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shortlist.charts.force import largest
+from shortlist.compiled import Array, blocks
+from shortlist.errors import ShortlistError, ShortlistWarning, counted, listing
+from shortlist.explain.explainer import Explainer
+from shortlist.explain.explanation import Explanation
+from shortlist.labels import position_of
+from shortlist.ranking.hit_rate import Expectation, HeldOut
+from shortlist.ranking.order import rank
+from shortlist.tables.formats import open_sheet
+from shortlist.tables.sheet import Settings, Sheet
+from shortlist.tables.types import text_of
+from shortlist.workflow import wording
+from shortlist.workflow.columns import read_columns
+from shortlist.workflow.descriptions import read_descriptions, titles
+from shortlist.workflow.fitted import FittedModel
+from shortlist.workflow.progress import Progress, silent
+
+MEASURES = ["rank", "hit_rate", "probability", "confidence", "credibility"]
+_EXPLAINED_AT_ONCE = 2048
+
+
+class Reason(NamedTuple):
+    column: int
+    title: str
+    value: str
+    standing: str
+    standing_in_full: str
+    effect: float
+
+    def __str__(self) -> str:
+        does = "Raises" if self.effect > 0 else "Lowers"
+        effect = wording.points(self.effect)
+        return f"{does} ({effect} points): {self.title} = {self.value} ({self.standing})"
+
+
+@dataclass
+class RankedList:
+    model: FittedModel
+    source: str  # the name of the file of cases
+    candidates: int
+    measures: pd.DataFrame  # as `rank` gives them
+    features: pd.DataFrame  # this and the next are in the list's order
+    carried: pd.DataFrame  # the id, then the columns to keep
+    by: str
+    descriptions: dict[str, list[str]]
+    notes: list[str]
+
+    def __post_init__(self) -> None:
+        classifier = self.model.classifier
+        self.positive = position_of(classifier.positive_, classifier.classes_)
+        self.held_out = HeldOut(classifier.calibration_, self.positive)
+        self._titles = titles(list(self.features.columns), self.descriptions)
+
+    def __len__(self) -> int:
+        return len(self.measures)
+
+    @property
+    def expected(self) -> Expectation:
+        return self.held_out.expect(self.measures["probability"].to_numpy())
+
+    def explained(
+        self, outputs: Sequence[str], progress: Progress
+    ) -> Iterator[tuple[list[Any], dict[str, Explanation], int]]:
+        """For each case in order: its values, the explanations of its batch, its row in those."""
+        explainer = Explainer(self.model.classifier)
+        with progress(f"Explaining {counted(len(self), 'case')}", len(self)) as advance:
+            for batch in blocks(len(self), _EXPLAINED_AT_ONCE):
+                rows = self.features.iloc[batch]
+                with _pooling_already_noted():
+                    why = explainer.explain_together(rows, outputs, progress=advance)
+                for row, values in enumerate(rows.to_numpy(object).tolist()):
+                    yield values, why, row
+
+    def reasons(self, values: list[Any], effects: Array, most: int) -> list[Reason]:
+        found = []
+        for at in largest(effects, most):
+            column, value = self.model.columns[at], values[at]
+            shown = wording.value_words(
+                column, value, self.descriptions.get(column.name, ["", ""])[1]
+            )
+            standing = wording.standing(column, value)
+            found.append(Reason(at, self._titles[at], shown, *standing, float(effects[at])))
+        return found
+
+    def table(self, reasons: int, progress: Progress = silent) -> pd.DataFrame:
+        """The list as rows, with each case's largest reasons for its probability in words."""
+        most = min(reasons, len(self.model.columns))
+        words = [
+            [str(reason) for reason in self.reasons(values, why["probability"].values[row], most)]
+            for values, why, row in (self.explained(["probability"], progress) if most else [])
+        ]
+        headings = {at: f"reason_{at + 1}" for at in range(most)}
+        in_words = (
+            pd.DataFrame(words).reindex(columns=headings).rename(columns=headings).astype("str")
+        )
+        own = pd.concat([self.measures[MEASURES], in_words], axis=1)
+        carried = self.carried.rename(
+            columns=lambda name: f"{name} (kept)" if name in own else name
+        )
+        if self.model.summary.simulated:
+            own["simulated"] = "yes"
+        split = len(MEASURES)
+        parts = [carried.iloc[:, :1], own.iloc[:, :split], carried.iloc[:, 1:], own.iloc[:, split:]]
+        return pd.concat(parts, axis=1)
+
+
+def rank_cases(
+    model: FittedModel,
+    path: Path,
+    *,
+    top: int | None = None,
+    by: str = "probability",
+    id_column: str | None = None,
+    keep: Sequence[str] = (),
+    descriptions: Path | None = None,
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> RankedList:
+    names = [column.name for column in model.columns]
+    id_column = id_column or model.summary.id
+    described = dict(model.summary.descriptions)
+    with progress(f"Reading {path.name}"):
+        if descriptions is not None:
+            described |= read_descriptions(descriptions, [*names, *keep, model.summary.target])
+        sheet = open_sheet(path, [*names, *keep], settings or Settings())
+        features = read_columns(sheet, model.columns)
+        carried = _carried(sheet, id_column, keep)
+    with progress(f"Scoring {counted(len(features), 'case')}"), _pooling_already_noted():
+        measures = rank(model.classifier, features, top=top, by=by)
+    order = measures["row"].to_numpy()
+    return RankedList(
+        model,
+        sheet.name,
+        len(features),
+        measures,
+        features.iloc[order].reset_index(drop=True),
+        carried.iloc[order].reset_index(drop=True),
+        by,
+        described,
+        sheet.notes + _surprises(model, features),
+    )
+
+
+def _carried(sheet: Sheet, id_column: str | None, keep: Sequence[str]) -> pd.DataFrame:
+    """Columns that go through as they were written. Without an id, cases are numbered from 1."""
+    ids = sheet.require(
+        [id_column] if id_column else [], "name the column that identifies cases with --id"
+    )
+    cells = sheet.cells[
+        list(dict.fromkeys(ids + sheet.require(keep, "check the name after --keep")))
+    ]
+    if not sheet.name.lower().endswith(".parquet"):
+        cells = pd.DataFrame({name: text_of(values) for name, values in cells.items()}, cells.index)
+    if not ids:
+        cells.insert(0, "row number" if "row" in cells else "row", np.arange(1, len(cells) + 1))
+    return cells
+
+
+def _surprises(model: FittedModel, features: pd.DataFrame) -> list[str]:
+    """Columns that the model can take, but that mostly hold what it has never seen."""
+    emptied, renamed = [], []
+    for column in model.columns if len(features) >= 20 else []:
+        values = features[column.name]
+        if values.isna().mean() > column.missing + 0.5:
+            emptied.append(column.name)
+        elif column.kind == "text":
+            known = values.isin(list(column.levels)).mean()
+            renamed += [column.name] if known < sum(column.levels.values()) - 0.5 else []
+    return [
+        f"Unlike in the history, most cases have {what} in {listing(names)}; check the export."
+        for what, names in (("no value", emptied), ("an unknown level", renamed))
+        if names
+    ]
+
+
+@contextmanager
+def _pooling_already_noted() -> Iterator[None]:
+    """The model's own notes say which classes are pooled, in the report's words."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "With under .* calibration rows", ShortlistWarning)
+        yield

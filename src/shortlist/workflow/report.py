@@ -1,0 +1,111 @@
+"""The list as one HTML file that needs no network."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from shortlist.charts import render, style
+from shortlist.charts.force import NAMED, force_chart, force_segments
+from shortlist.errors import ShortlistError
+from shortlist.explain.explanation import Explanation
+from shortlist.tables.formats import as_text
+from shortlist.tables.write import replacing
+from shortlist.workflow import wording
+from shortlist.workflow.descriptions import titles
+from shortlist.workflow.progress import Progress, silent
+from shortlist.workflow.ranked import RankedList
+
+USUAL_CASES = 100
+MOST_CASES = 2000
+_OUTPUTS = ("probability", "confidence")
+_UNTYPICAL = 0.1  # with every p-value this low, the 90% prediction set is empty
+
+
+def write_report(ranked: RankedList, path: Path, progress: Progress = silent) -> None:
+    if len(ranked) > MOST_CASES:
+        raise ShortlistError(
+            f"A report holds at most {MOST_CASES:,} cases, not {len(ranked):,}; lower --top, "
+            "or write .csv, .xlsx or .parquet."
+        )
+    with ThreadPoolExecutor(1) as pool:
+        script = pool.submit(render.script)
+        cases = _cases(ranked, progress)
+        with progress("Writing the report"):
+            page = _page(ranked, cases, script.result())
+    with replacing(path) as file:
+        file.write(page.encode())
+
+
+def _page(ranked: RankedList, cases: list[dict[str, Any]], script: str) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("shortlist.workflow"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        percent=wording.percent, points=wording.points, count="{:,.0f}".format
+    )
+    summary = ranked.model.summary
+    return environment.get_template("report.html").render(
+        ranked=ranked,
+        summary=summary,
+        expected=ranked.expected,
+        cases=cases,
+        outcome=titles([summary.target], ranked.descriptions)[0],
+        verdict=wording.verdict(summary.performance),
+        chart=force_chart(None, None, percent=True).to_dict(),
+        script=script,
+        style=style,
+    )
+
+
+def _cases(ranked: RankedList, progress: Progress) -> list[dict[str, Any]]:
+    classifier = ranked.model.classifier
+    pooled = set(classifier.calibration_.pooled)
+    hits, alike = ranked.held_out.alike(ranked.measures["probability"].to_numpy())
+    headings = titles(list(ranked.carried.columns), ranked.descriptions)
+    carried = ranked.carried.to_numpy(object)
+    cases = []
+    for at, (values, why, row) in enumerate(ranked.explained(_OUTPUTS, progress)):
+        case = ranked.measures.iloc[at].to_dict()
+        shown = ["" if pd.isna(value) else as_text(value) for value in carried[at]]
+        case |= {
+            "id": shown[0],
+            "kept": [pair for pair in zip(headings[1:], shown[1:], strict=True) if pair[1]],
+            "hit_words": wording.hit_rate_words(hits[at], alike[at]),
+            "untypical": max(case["credibility"], 1 - case["confidence"]) <= _UNTYPICAL,
+            "words": {
+                "probability": wording.PROBABILITY_WORDS,
+                "confidence": wording.confidence_words(
+                    case["confidence"], len(classifier.classes_), bool(pooled - {ranked.positive})
+                ),
+                "credibility": wording.credibility_words(
+                    case["credibility"], ranked.positive in pooled
+                ),
+            },
+            "why": {output: _why(ranked, values, why[output], row) for output in _OUTPUTS},
+        }
+        cases.append(case)
+    return cases
+
+
+def _why(ranked: RankedList, values: list[Any], why: Explanation, row: int) -> dict[str, Any]:
+    reasons = ranked.reasons(values, why.values[row], NAMED)
+    names = {reason.column: reason.title for reason in reasons}
+    segments = force_segments(names, why.values[row], why.stderr[row], why.base_values[row])
+    return {
+        "reasons": list(enumerate(reasons, 1)),
+        "segments": [
+            {
+                key: np.round(part, 6) if isinstance(part, float) else part
+                for key, part in each.items()
+            }
+            for each in segments
+        ],
+    }

@@ -1,0 +1,81 @@
+"""What each column achieves alone: the rule that a model must beat, and a sign of leaks."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.ranking.quality import auc
+from shortlist.workflow.columns import Column, as_numbers
+
+GIVES_AWAY = 0.95
+STANDS_OUT = 0.8
+
+Scorer = Callable[[pd.Series], Array]
+
+
+class Rule(NamedTuple):
+    column: str
+    how: str
+    auc: float
+    score: Scorer
+
+
+def screen(columns: list[Column], typed: pd.DataFrame, hits: Array, check: Array) -> list[Rule]:
+    """Each column's best rule, best first.
+
+    Rules learn from the rows outside `check`. Each is credited with its lower AUC of the two
+    parts, so that neither overfitting nor luck among many columns makes a winner.
+    """
+    best = []
+    for column in columns:
+        values = typed[column.name]
+        rules = []
+        for how, score in _scorers(column, values[~check], hits[~check]).items():
+            scores = score(values)
+            merit = min(auc(scores[part], hits[part]) for part in (check, ~check))
+            rules.append(Rule(column.name, how, merit, score))
+        best.append(max(rules, key=lambda rule: rule.auc))
+    return sorted(best, key=lambda rule: -rule.auc)
+
+
+def leak_warnings(rules: list[Rule], target: str) -> list[str]:
+    """Columns that nearly decide the outcome, or a few that tower over all the rest."""
+    lifts = [rule.auc - 0.5 for rule in rules]
+    gaps = [
+        count
+        for count in range(1, min(6, len(rules) - 4))
+        if rules[count - 1].auc >= STANDS_OUT and lifts[count - 1] >= 1.5 * lifts[count]
+    ]
+    return [
+        f"{rule.column!r} {'gives' if rule.auc >= GIVES_AWAY else 'may give'} {target!r} away "
+        f"(AUC {rule.auc:.2f} by itself); if it is only known after a check, --drop it."
+        for place, rule in enumerate(rules)
+        if rule.auc >= GIVES_AWAY or place < max(gaps, default=0)
+    ]
+
+
+def _scorers(column: Column, values: pd.Series, hits: Array) -> dict[str, Scorer]:
+    if column.kind == "text":
+        return {"by its levels' past hit rates": _by_hit_rate(lambda v: v.fillna(""), values, hits)}
+    middle, edges = column.percentiles[50:51] or [0.0], np.unique(column.percentiles[10:100:10])
+
+    def filled(some: pd.Series) -> Array:
+        return np.nan_to_num(as_numbers(some), nan=middle[0])
+
+    def band(some: pd.Series) -> pd.Series:
+        return pd.Series(np.where(some.isna(), -1, np.searchsorted(edges, as_numbers(some))))
+
+    return {
+        "highest first": filled,
+        "lowest first": lambda some: -filled(some),
+        "by its ranges' past hit rates": _by_hit_rate(band, values, hits),
+    }
+
+
+def _by_hit_rate(key: Callable[[pd.Series], pd.Series], values: pd.Series, hits: Array) -> Scorer:
+    totals = pd.Series(hits).groupby(np.asarray(key(values))).agg(["sum", "size"])
+    rates = (totals["sum"] + 5 * hits.mean()) / (totals["size"] + 5)
+    return lambda some: np.asarray(key(some).map(rates).fillna(hits.mean()), float)

@@ -1,0 +1,32 @@
+"""A classifier that is nothing but data, so that no library's next release can change it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from shortlist.compiled import Array
+from shortlist.errors import UnreadableModelError
+from shortlist.models.reading import Form, Reading
+from shortlist.rows import Layout
+from shortlist.workflow.encoding import Encoding
+
+
+class StoredModel:
+    """Takes frames with the columns of its history. Its classes are text."""
+
+    def __init__(self, encoding: Encoding, form: Form, classes: Sequence[str]) -> None:
+        if len(encoding.codes) != form.width:
+            raise UnreadableModelError("its encoding does not fit its model")
+        names = [column.name for column in encoding.columns]
+        self.encoding = encoding
+        self.reading = Reading(encoding, form, encoding.sources, names)
+        self.layout = Layout(tuple(names), len(names))
+        self.feature_names_in_ = np.array(names, object)
+        self.classes_ = np.array(classes, object)
+
+    def predict_proba(self, X: Any) -> Array:
+        return self.reading.form.link.response(self.reading.sums(self.layout.align(X))).T
+
+    def predict(self, X: Any) -> Array:
+        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
