@@ -52,7 +52,7 @@ class Layout:
             return cls(tuple(rows.columns), width, polars)
         return cls(None, width)
 
-    def align(self, X: Any) -> Rows:
+    def align(self, X: Any, taker: str = "the model") -> Rows:
         """Frames align by name and may hold more columns; arrays are taken in order."""
         rows = as_rows(X)
         if self.names is not None and isinstance(rows, pd.DataFrame):
@@ -66,7 +66,7 @@ class Layout:
             )
         if rows.shape[1] != self.width:
             raise ShortlistError(
-                f"X has {rows.shape[1]} features, but the model is expecting {self.width} "
+                f"X has {rows.shape[1]} features, but {taker} is expecting {self.width} "
                 "features as input; pass the columns that it was fitted on."
             )
         if self.names is not None and isinstance(rows, np.ndarray):

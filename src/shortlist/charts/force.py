@@ -60,7 +60,13 @@ def force_chart(segments: list[Segment] | None, title: str | None, percent: bool
         # The pushes can overshoot what a share can be.
         axis.labelExpr = "datum.value < 0 || datum.value > 1 ? '' : datum.label"
     at = alt.Chart().encode(x=alt.X("start:Q", axis=axis).scale(zero=False, nice=False, padding=36))
-    pushes = at.transform_filter("isValid(datum.end)")
+    pushes = at.transform_filter("isValid(datum.end)").encode(
+        tooltip=[
+            alt.Tooltip("name:N", title="Reason"),
+            alt.Tooltip("effect:Q", title="Effect", format=effect),
+            alt.Tooltip("error:Q", title="Standard error", format=".2%" if percent else ".2~g"),
+        ],
+    )
     middles = pushes.transform_calculate(middle="(datum.start + datum.end) / 2").encode(
         x="middle:Q"
     )
@@ -76,18 +82,13 @@ def force_chart(segments: list[Segment] | None, title: str | None, percent: bool
         x2="end:Q",
         color=side,
         opacity=alt.when("datum.number").then(alt.value(1)).otherwise(alt.value(0.35)),
-        tooltip=[
-            alt.Tooltip("name:N", title="Reason"),
-            alt.Tooltip("effect:Q", title="Effect", format=effect),
-            alt.Tooltip("error:Q", title="Standard error", format=".2%" if percent else ".2~g"),
-        ],
     )
     chevron = "datum.kind == 'raises' ? 'M-.14,-1L.14,0L-.14,1' : 'M.14,-1L-.14,0L.14,1'"
     arrows = pushes.mark_point(
         y=58, size=29**2, shape=alt.ExprRef(chevron), stroke="white", opacity=room(5), aria=False
     ).encode(x="end:Q")
     numbers = middles.mark_text(y=58, color="white", fontWeight=600, opacity=room(18), aria=False)
-    names = middles.mark_text(y=84, limit=alt.ExprRef(f"{width} - 6"), opacity=room(56), aria=False)
+    names = middles.mark_text(y=84, limit=alt.ExprRef(f"{width} - 6"), opacity=room(72), aria=False)
 
     def marker(kind: str, words: str, top: int, colour: str, weight: Any) -> list[alt.Chart]:
         point = at.transform_filter(alt.datum.kind == kind).transform_calculate(

@@ -80,7 +80,7 @@ def show_model(model: FittedModel, columns: bool = True) -> None:
     say(f"Held out: {counted(performance.rows, 'row')}, {summary.held_out}")
     say(f"A hit: {summary.target} = {summary.positive}, in {performance.hits:,} of those")
     _show_performance(summary)
-    say(wording.verdict(performance) + "\n", "bold")
+    say(wording.verdict(performance, performance.rule_column) + "\n", "bold")
     _show_remarks(summary.notes, summary.warnings)
 
 
@@ -117,7 +117,7 @@ def _show_performance(summary: Summary) -> None:
     table.add_column(f"Hits in top {p.top:,}", justify="right")
     table.add_column("AUC")
     table.add_row("the model", f"{p.top_hits:,.0f}", f"{p.auc:.3f} ± {p.auc_margin:.3f}")
-    rule = _plain(f"best single column: {p.rule_column}, {p.rule_how}")
+    rule = _plain(f"best column ({p.rule_column}, {p.rule_how})")
     table.add_row(rule, f"{p.rule_top_hits:,.0f}", f"{p.rule_auc:.3f}")
     table.add_row("chance", f"{p.top * p.hits / p.rows:,.0f}", "0.500")
     Console().print(table)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import get_tags
+from sklearn.utils import assert_all_finite, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
@@ -178,7 +178,7 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def align(self, X: Any) -> Rows:
         """`X` in the model's columns and order."""
         self.check_calibrated()
-        return self.predictor_.layout.align(X)
+        return self.predictor_.layout.align(X, type(self).__name__)
 
     def check_calibrated(self) -> None:
         if not hasattr(self, "calibration_"):
@@ -269,5 +269,6 @@ def _labels(y: Any, rows: Rows) -> Array:
         )
     if labels.dtype == object:
         labels = pd.Series(labels).infer_objects().to_numpy()
+    assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     return labels

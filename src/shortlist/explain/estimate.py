@@ -93,19 +93,23 @@ def enumerate_all(
         turns = np.tile(np.arange(size), part.stop - part.start)
         sums = game.coalitions(case, turns, np.repeat(members[part], size, axis=0))
         worth[:, part] = np.reshape(measure(sums, names), (len(names), -1, size)).mean(axis=2)
-    worth[:, 0] = np.mean(measure(game.starts, names), axis=1)
     ends = np.ravel(measure(case.sums, names))
+    worth[:, 0] = [start.mean() for start in measure(game.starts, names)]
 
     weights = np.array([1 / (players * comb(players - 1, others)) for others in range(players)])
-    values = np.empty((len(names), players))
-    for player in range(players):
-        without = np.flatnonzero(~members[:, player])
-        gains = worth[:, without + 2**player] - worth[:, without]
-        values[:, player] = (gains * weights[members[without].sum(axis=1)]).sum(axis=1)
-    # A model's last bit may vary with the batch, and a p-value turns that into a step.
-    gap = ends - worth[:, -1]
-    values += np.where(np.abs(gap) > 1e-12 * np.abs(ends), gap, 0.0)[:, None] / players
-    return {
-        name: Estimate(values[at], np.zeros(players), worth[at, 0], ends[at], 0, True)
-        for at, name in enumerate(names)
-    }
+    pairs = [np.flatnonzero(~members[:, player]) for player in range(players)]
+    found = {}
+    for name, each, end in zip(names, worth, ends, strict=True):
+        values = np.array(
+            [
+                np.sum(
+                    (each[without + 2**player] - each[without]) * weights[np.bitwise_count(without)]
+                )
+                for player, without in enumerate(pairs)
+            ]
+        )
+        # A black box's last bit may vary with the batch, and a p-value turns that into a step.
+        if not np.isclose(each[-1], end, rtol=1e-12, atol=0):
+            values += (end - each[-1]) / players
+        found[name] = Estimate(values, np.zeros(players), each[0], end, 0, True)
+    return found

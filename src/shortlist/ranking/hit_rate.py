@@ -36,31 +36,38 @@ class HeldOut:
 
     def alike(self, probabilities: Array) -> tuple[Array, Array]:
         """For each case, the hits among the held-out cases nearest in rank, and their number."""
-        start, stop = self._windows(probabilities)
+        start, stop = self._windows(probabilities, self._window)
         return self._hits_before[stop] - self._hits_before[start], stop - start
 
     def expect(self, probabilities: Array) -> Expectation:
-        """The range allows both for chance in the new cases and for the few held-out ones."""
+        """The sum of the hit rates, with a range that allows for chance on both sides."""
+        hits, low, high = self._predict(probabilities, self._window)
+        # Wide windows flatten the very top of the scores, so the range also spans a close look.
+        _, close_low, close_high = self._predict(probabilities, max(self._window // 4, 1))
+        by_chance = self.share * len(probabilities)
+        return Expectation(hits, min(low, close_low), max(high, close_high), by_chance)
+
+    def _predict(self, probabilities: Array, window: int) -> tuple[float, int, int]:
+        """The mean and a 90% beta-binomial range."""
         cases = len(probabilities)
-        hits, alike = self.alike(probabilities)
-        rate = float(np.mean(hits / alike))
-        # The estimate is a weighted mean of held-out outcomes; its weights say how many rows'
-        # worth of evidence that is.
-        start, stop = self._windows(probabilities)
-        edges = [np.bincount(edge, 1 / alike, self.count + 1) for edge in (start, stop)]
+        start, stop = self._windows(probabilities, window)
+        rate = float(np.mean((self._hits_before[stop] - self._hits_before[start]) / (stop - start)))
+        # That is a weighted mean of held-out outcomes; the weights say how many rows' worth.
+        edges = [np.bincount(edge, 1 / (stop - start), self.count + 1) for edge in (start, stop)]
         evidence = cases**2 / np.sum(np.cumsum(edges[0] - edges[1]) ** 2)
-        outcome = betabinom.pmf(
+        chances = betabinom.pmf(
             np.arange(cases + 1), cases, rate * evidence + 0.5, (1 - rate) * evidence + 0.5
         )
-        low, high = np.searchsorted(np.cumsum(outcome), [0.05, 0.95])
-        return Expectation(rate * cases, int(low), int(high), self.share * cases)
+        low, high = np.searchsorted(np.cumsum(chances), [0.05, 0.95])
+        return rate * cases, int(min(low, rate * cases)), int(max(high, np.ceil(rate * cases)))
 
-    def _windows(self, probabilities: Array) -> tuple[Array, Array]:
+    def _windows(self, probabilities: Array, window: int) -> tuple[Array, Array]:
         scores = self._scores
-        centre = (
-            scores.searchsorted(probabilities) + scores.searchsorted(probabilities, "right")
-        ) // 2
-        start = np.clip(centre - self._window // 2, 0, self.count - self._window)
+        below, up_to = (
+            scores.searchsorted(probabilities),
+            scores.searchsorted(probabilities, "right"),
+        )
+        start = np.clip((below + up_to) // 2 - window // 2, 0, self.count - window)
         # Held-out cases with the same score are all in or all out.
-        last = scores[start + self._window - 1]
+        last = scores[start + window - 1]
         return scores.searchsorted(scores[start]), scores.searchsorted(last, "right")

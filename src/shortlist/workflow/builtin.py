@@ -20,7 +20,7 @@ from shortlist.models.neighbours import Neighbours
 from shortlist.models.reading import Form, read_model
 from shortlist.rows import Layout
 from shortlist.workflow.columns import Column, as_numbers
-from shortlist.workflow.encoding import Encoding, LevelCode, NumberCode
+from shortlist.workflow.encoding import TO_ZERO, Encoding, LevelCode, NumberCode
 from shortlist.workflow.stored import StoredModel
 
 NAMES = {
@@ -125,7 +125,7 @@ def _learn_encoding(
 def _number_codes(source: int, numbers: Array, standardise: bool) -> list[NumberCode]:
     known = np.clip(numbers[np.isfinite(numbers)], -1e30, 1e30)
     if len(known) == 0:
-        return [NumberCode(source, [("at_least", 0.0), ("at_most", 0.0)], 0.0)]
+        return [NumberCode(source, TO_ZERO, 0.0)]
     # Beyond the range it has seen, a model has nothing to say.
     steps = [("at_least", float(known.min())), ("at_most", float(known.max()))]
     if not standardise:
@@ -133,7 +133,7 @@ def _number_codes(source: int, numbers: Array, standardise: bool) -> list[Number
     mean, spread = float(known.mean()), float(known.std()) or 1.0
     median = (float(np.median(known)) - mean) / spread
     value = NumberCode(source, [*steps, ("add", -mean), ("divide", spread)], median)
-    is_missing = NumberCode(source, [("at_least", 0.0), ("at_most", 0.0)], 1.0)
+    is_missing = NumberCode(source, TO_ZERO, 1.0)
     return [value, is_missing] if np.isnan(numbers).any() else [value]
 
 

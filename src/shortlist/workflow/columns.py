@@ -42,6 +42,9 @@ class Column:
     missing: float  # the share of past cases without a value
     percentiles: list[float]  # 0 to 100; empty for text
     levels: dict[str, float]  # the share of past cases at each level, most common first
+    # The encoders of a user's own model may raise on these, and then so does its stored form.
+    takes_unseen: bool = True
+    takes_missing: bool = True
 
     @classmethod
     def of(cls, name: str, kind: str, values: pd.Series, known: Iterable[str] = ()) -> "Column":
@@ -63,7 +66,18 @@ class Column:
         if self.kind != "text":
             return values
         spelling = {text: self._spelling(text) for text in values.dropna().unique()}
-        return values.map(spelling).astype("str")
+        values = values.map(spelling).astype("str")
+        if not (self.takes_unseen and self.takes_missing):
+            unseen = ~values.isin(list(self.levels))
+            refused = np.where(
+                values.isna(), not self.takes_missing, unseen & (not self.takes_unseen)
+            )
+            if refused.any():
+                remedy = "correct it, or fit the model with handle_unknown='ignore'"
+                raise sheet.complain(
+                    heading, refused, f"which the model's encoder refuses; {remedy}"
+                )
+        return values
 
     def _spelling(self, text: str) -> str | None:
         if text in self.levels:

@@ -37,11 +37,11 @@ def read_descriptions(path: Path, names: Iterable[str]) -> dict[str, list[str]]:
     return found
 
 
-def titles(names: list[str], descriptions: dict[str, list[str]]) -> list[str]:
-    """Each column in words. Where several share their words, their names tell them apart."""
-    words = [descriptions.get(name, [""])[0] or name for name in names]
-    uses = Counter(words)
-    return [
-        text if uses[text] == 1 else f"{text} ({name})"
-        for text, name in zip(words, names, strict=True)
-    ]
+def titles(descriptions: dict[str, list[str]]) -> dict[str, str]:
+    """Each described column in words. Where several share their words, names tell them apart."""
+    uses = Counter(words for words, _ in descriptions.values())
+    return {
+        name: words if uses[words] == 1 else f"{words} ({name})"
+        for name, (words, _) in descriptions.items()
+        if words
+    }

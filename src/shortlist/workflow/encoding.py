@@ -21,6 +21,8 @@ OPERATIONS: dict[str, Callable[[Array, float], Array]] = {
         np.float32(values) == np.float32(mark), np.nan, values
     ),
 }
+# Steps that turn every number into 0, for a column that only says whether its value is missing.
+TO_ZERO = [("at_least", 0.0), ("at_most", 0.0)]
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,11 @@ class NumberCode:
 
 @dataclass(frozen=True)
 class LevelCode:
-    """None stands for a value that the model refuses."""
-
     source: int
     values: dict[str, float]
     default: float  # for the column's other known levels
-    unseen: float | None
-    missing: float | None
+    unseen: float
+    missing: float
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,12 @@ class Encoding:
         return np.array([code.source for code in self.codes])
 
     def encode(self, rows: pd.DataFrame) -> Array:
-        cells = rows.reset_index(drop=True)
-        sheet = Sheet("the cases", tidy(cells), lambda row: f"row {row + 1}", Settings())
-        return self.encode_typed(read_columns(sheet, self.columns), sheet)
+        """Takes any frame with these columns, reading it as it would a file."""
+        cells = tidy(rows.reset_index(drop=True))
+        sheet = Sheet("X", cells, lambda row: f"row {row + 1}", Settings())
+        return self.encode_typed(read_columns(sheet, self.columns))
 
-    def encode_typed(self, typed: pd.DataFrame, sheet: Sheet | None = None) -> Array:
-        """`sheet` is where a refused value is looked up; built-in models refuse none."""
+    def encode_typed(self, typed: pd.DataFrame) -> Array:
         sources = [
             pd.factorize(values) if column.kind == "text" else as_numbers(values)
             for column, (_, values) in zip(self.columns, typed.items(), strict=True)
@@ -79,23 +79,10 @@ class Encoding:
                     out[:] = OPERATIONS[operation](out, amount)
                 out[np.isnan(numbers)] = code.missing
             else:
-                out[:] = self._look_up(code, *sources[code.source], sheet)
+                (which, levels), known = sources[code.source], self.columns[code.source].levels
+                results = [
+                    code.values.get(level, code.default if level in known else code.unseen)
+                    for level in levels.tolist()
+                ]
+                out[:] = np.array([*results, code.missing])[which]
         return np.ascontiguousarray(matrix.T)
-
-    def _look_up(
-        self, code: LevelCode, which: Array, levels: pd.Index, sheet: Sheet | None
-    ) -> Array:
-        column = self.columns[code.source]
-        results = [
-            code.values.get(level, code.default if level in column.levels else code.unseen)
-            for level in levels.tolist()
-        ] + [code.missing]
-        refused = np.array([result is None for result in results])[which]
-        if sheet is not None and refused.any():
-            raise sheet.complain(
-                column.name,
-                refused,
-                "which the model's encoder refuses; correct it, or fit the model with "
-                "handle_unknown='ignore'",
-            )
-        return np.array(results, float)[which]

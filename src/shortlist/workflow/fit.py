@@ -12,7 +12,6 @@ from shortlist.conformal.calibration import POOL_BELOW
 from shortlist.conformal.classifier import choose_background
 from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, counted, listing
-from shortlist.forest.form import Forest
 from shortlist.models.lineage import unwrap
 from shortlist.ranking.quality import auc, auc_margin, hits_in_top
 from shortlist.tables.formats import as_text, open_sheet
@@ -186,16 +185,9 @@ def _take_over(history: History, cases: Sheet | None, model: Any) -> _Draft:
     everyone = np.ones(len(typed), bool)
     sample, check = _validation_rows(history.hits, np.flatnonzero(everyone), None, None)
     rules = screen(stored.encoding.columns, typed.iloc[sample], history.hits[sample], check)
-    estimator, form = unwrap(model)[1], stored.reading.form
-    warnings = []
-    if isinstance(form, Forest) and form.cover[0] == len(typed):
-        warnings.append(
-            f"The model was trained on {len(typed):,} rows, just as many as {sheet.name} has. If "
-            "they are the same, hit rates and confidence are far too high; give unseen rows."
-        )
-    words = f"your own {type(estimator).__name__}"
+    words = f"your own {type(unwrap(model)[1]).__name__}"
     held_out = f"all of {sheet.name}, which the model must not have seen"
-    return _Draft(stored, words, typed, everyone, held_out, rules, {}, left_out, warnings)
+    return _Draft(stored, words, typed, everyone, held_out, rules, {}, left_out, [])
 
 
 def _calibrate(history: History, draft: _Draft) -> FittedModel:
@@ -219,6 +211,12 @@ def _calibrate(history: History, draft: _Draft) -> FittedModel:
             "held-out rows, so confidence and credibility compare it with all held-out rows."
         )
     [target] = history.sheet.require([history.roles.target])
+    performance = _performance(scores, labels == positive, draft.rules[0], rows)
+    warnings = leak_warnings(draft.rules, target) + draft.warnings
+    if draft.held.all() and performance.auc > 0.99:
+        warnings.append(
+            "The model ranks these rows almost perfectly; check that it has not seen them."
+        )
     summary = Summary(
         target=target,
         positive=stored.classes_[positive],
@@ -227,10 +225,10 @@ def _calibrate(history: History, draft: _Draft) -> FittedModel:
         training_rows=int((~draft.held).sum()) or None,
         held_out=draft.held_out,
         validation=draft.validation,
-        performance=_performance(scores, labels == positive, draft.rules[0], rows),
+        performance=performance,
         left_out=draft.left_out,
         notes=notes,
-        warnings=leak_warnings(draft.rules, target) + draft.warnings,
+        warnings=warnings,
     )
     background = choose_background(rows, 0).reset_index(drop=True)
     return FittedModel(stored, sums, labels, background, summary)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from shortlist.charts.force import largest
 from shortlist.compiled import Array, blocks
-from shortlist.errors import ShortlistError, ShortlistWarning, counted, listing
+from shortlist.errors import ShortlistWarning, counted, listing
 from shortlist.explain.explainer import Explainer
 from shortlist.explain.explanation import Explanation
 from shortlist.labels import position_of
@@ -61,10 +61,13 @@ class RankedList:
         classifier = self.model.classifier
         self.positive = position_of(classifier.positive_, classifier.classes_)
         self.held_out = HeldOut(classifier.calibration_, self.positive)
-        self._titles = titles(list(self.features.columns), self.descriptions)
+        self._titles = titles(self.descriptions)
 
     def __len__(self) -> int:
         return len(self.measures)
+
+    def title(self, name: str) -> str:
+        return self._titles.get(name, name)
 
     @property
     def expected(self) -> Expectation:
@@ -91,7 +94,7 @@ class RankedList:
                 column, value, self.descriptions.get(column.name, ["", ""])[1]
             )
             standing = wording.standing(column, value)
-            found.append(Reason(at, self._titles[at], shown, *standing, float(effects[at])))
+            found.append(Reason(at, self.title(column.name), shown, *standing, float(effects[at])))
         return found
 
     def table(self, reasons: int, progress: Progress = silent) -> pd.DataFrame:

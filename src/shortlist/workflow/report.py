@@ -15,7 +15,6 @@ from shortlist.explain.explanation import Explanation
 from shortlist.tables.formats import as_text
 from shortlist.tables.write import replacing
 from shortlist.workflow import wording
-from shortlist.workflow.descriptions import titles
 from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.ranked import RankedList
 
@@ -57,8 +56,7 @@ def _page(ranked: RankedList, cases: list[dict[str, Any]], script: str) -> str:
         summary=summary,
         expected=ranked.expected,
         cases=cases,
-        outcome=titles([summary.target], ranked.descriptions)[0],
-        verdict=wording.verdict(summary.performance),
+        verdict=wording.verdict(summary.performance, ranked.title(summary.performance.rule_column)),
         chart=force_chart(None, None, percent=True).to_dict(),
         script=script,
         style=style,
@@ -69,7 +67,7 @@ def _cases(ranked: RankedList, progress: Progress) -> list[dict[str, Any]]:
     classifier = ranked.model.classifier
     pooled = set(classifier.calibration_.pooled)
     hits, alike = ranked.held_out.alike(ranked.measures["probability"].to_numpy())
-    headings = titles(list(ranked.carried.columns), ranked.descriptions)
+    headings = [ranked.title(name) for name in ranked.carried]
     carried = ranked.carried.to_numpy(object)
     cases = []
     for at, (values, why, row) in enumerate(ranked.explained(_OUTPUTS, progress)):

@@ -11,7 +11,7 @@ from shortlist.ranking.quality import auc
 from shortlist.workflow.columns import Column, as_numbers
 
 GIVES_AWAY = 0.95
-STANDS_OUT = 0.8
+STANDS_OUT = 0.85
 
 Scorer = Callable[[pd.Series], Array]
 
@@ -59,7 +59,7 @@ def leak_warnings(rules: list[Rule], target: str) -> list[str]:
 
 def _scorers(column: Column, values: pd.Series, hits: Array) -> dict[str, Scorer]:
     if column.kind == "text":
-        return {"by its levels' past hit rates": _by_hit_rate(lambda v: v.fillna(""), values, hits)}
+        return {"by level": _by_hit_rate(lambda v: v.fillna(""), values, hits)}
     middle, edges = column.percentiles[50:51] or [0.0], np.unique(column.percentiles[10:100:10])
 
     def filled(some: pd.Series) -> Array:
@@ -71,7 +71,7 @@ def _scorers(column: Column, values: pd.Series, hits: Array) -> dict[str, Scorer
     return {
         "highest first": filled,
         "lowest first": lambda some: -filled(some),
-        "by its ranges' past hit rates": _by_hit_rate(band, values, hits),
+        "by range": _by_hit_rate(band, values, hits),
     }
 
 

@@ -24,6 +24,10 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
+def _in_prose(share: float) -> str:
+    return percent(share).replace(">", "over ").replace("<", "under ")
+
+
 def points(effect: float) -> str:
     """An effect on a share, in percentage points.
 
@@ -41,17 +45,19 @@ def value_words(column: Column, value: Any, unit: str) -> str:
         return as_text(value)
     if column.kind == "yes/no" and value in (0, 1) and not unit:
         return "yes" if value else "no"
-    return f"{_number(column, value)} {unit}".rstrip()
+    # Without a unit, four or five digits may be a year or a postal code.
+    number = _number(column, value, grouped=bool(unit) or abs(value) >= 100_000)
+    return number + unit if unit[:1] in "%°" else f"{number} {unit}"
 
 
-def _number(column: Column, value: float) -> str:
+def _number(column: Column, value: float, grouped: bool) -> str:
     if not math.isfinite(value):
         return str(value)
     # Enough decimals to tell cases apart: a latitude needs more than a tonnage.
     spread = column.percentiles[95] - column.percentiles[5] if column.percentiles else 0
     size = min(spread, abs(value)) or abs(value) or 1
     decimals = int(np.clip(2 - math.floor(math.log10(size)), 0, 10))
-    text = f"{value:,.{decimals}f}" if abs(value) >= 100_000 else f"{value:.{decimals}f}"
+    text = f"{value:,.{decimals}f}" if grouped else f"{value:.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
@@ -73,7 +79,7 @@ def standing(column: Column, value: Any) -> tuple[str, str]:
     high, low = ("late", "early") if column.kind == "date" else ("high", "low")
     word, share, than = (high, below, "above") if below > above else (low, above, "below")
     if share < 0.7:
-        return "typical", "in the middle range of past cases"
+        return "typical", "neither high nor low"
     return (
         f"very {word}" if share >= 0.95 else word,
         f"{than} about {min(share, 0.99):.0%} of past cases",
@@ -82,7 +88,7 @@ def standing(column: Column, value: Any) -> tuple[str, str]:
 
 def _how_common(share: float) -> tuple[str, str]:
     word = "rare" if share < 0.05 else "uncommon" if share < 0.25 else "common"
-    return word, f"as in {percent(share)} of past cases"
+    return word, f"as in {_in_prose(share)} of past cases"
 
 
 def hit_rate_words(hits: int, alike: int) -> str:
@@ -90,19 +96,19 @@ def hit_rate_words(hits: int, alike: int) -> str:
     return f"Of the {alike:,} held-out cases that scored most like this one, {hits:,} {were}."
 
 
-PROBABILITY_WORDS = "The model’s own estimate of a hit. Where the hit rate differs, trust that."
+PROBABILITY_WORDS = "The model’s own estimate of the chance of a hit."
 
 
 def confidence_words(confidence: float, classes: int, pooled: bool) -> str:
     """Confidence is not the chance of being right, so it is never worded as one."""
     if classes == 2 and not pooled:
-        return f"Looks riskier than {percent(confidence)} of held-out cases that were not hits."
-    return f"At most {percent(1 - confidence)} of comparable cases fit another outcome as badly as this one."
+        return f"Looks riskier than {_in_prose(confidence)} of held-out cases that were not hits."
+    return f"Fits every other outcome worse than {_in_prose(confidence)} of comparable cases do."
 
 
 def credibility_words(credibility: float, pooled: bool) -> str:
     others = "held-out cases fit their own outcome" if pooled else "held-out hits"
-    return f"Fits a hit at least as well as {percent(credibility)} of {others}."
+    return f"Fits a hit at least as well as {_in_prose(credibility)} of {others}."
 
 
 def expectation_words(expected: Expectation, cases: int) -> str:
@@ -112,12 +118,10 @@ def expectation_words(expected: Expectation, cases: int) -> str:
     )
 
 
-def verdict(performance: Performance) -> str:
-    """Better only where the 95% interval says so."""
-    column, lead = performance.rule_column, performance.auc - performance.rule_auc
+def verdict(performance: Performance, column: str) -> str:
+    """Better only where the 95% interval says so. `column` is the best single one, in words."""
+    lead, margin = performance.auc - performance.rule_auc, performance.lead_margin
     if performance.auc - performance.auc_margin <= 0.5:
         return "The model ranks held-out cases no better than chance."
-    if lead > performance.lead_margin:
-        return f"The model ranks held-out cases better than chance, and than sorting by {column}."
-    how = "worse" if lead < -performance.lead_margin else "no better"
-    return f"The model ranks held-out cases better than chance, but {how} than sorting by {column}."
+    how = "and better" if lead > margin else "but worse" if lead < -margin else "but no better"
+    return f"The model ranks held-out cases better than chance, {how} than “{column}” alone."

@@ -49,7 +49,7 @@ def make_fleet(random_state: int | None = 0) -> Fleet:
     """
     random = np.random.default_rng(random_state)
     visits = _visits(random)
-    risk = expit(-0.45 + 0.62 * visits.neglect + 0.55 * visits.laxness + 0.6 * visits.haste)
+    risk = expit(-0.5 + 0.8 * visits.neglect + 0.7 * visits.laxness + 0.85 * visits.haste)
     violation = random.random(len(risk)) < risk
     how_often = 0.85 ** np.arange(len(families.RULES))
     counts = np.where(violation, 1 + random.poisson(0.6, len(risk)), 0)
@@ -61,7 +61,7 @@ def make_fleet(random_state: int | None = 0) -> Fleet:
         "owner": [f"Simulated owner {number:04}" for number in visits.owner + 1],
         "date": visits.date,
     }
-    described = [("violation", "Violation found", "", "")]
+    described = [("violation", "Violation found", "", ""), ("ship", "Ship", "", "")]
     for family, features in {
         "ship": families.ship(visits),
         "behaviour and cargo": families.behaviour(visits),

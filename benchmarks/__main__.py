@@ -1,0 +1,22 @@
+"""`make bench`, or `make bench ONLY="confidence p_values"`. Prints Markdown tables."""
+
+import os
+import platform
+import sys
+import warnings
+from importlib import import_module
+from importlib.metadata import version
+
+from benchmarks.data import FOLDER
+
+BENCHMARKS = ("confidence", "p_values", "commands")
+
+if __name__ == "__main__":
+    if not FOLDER.is_dir():
+        sys.exit(f"There is no folder {FOLDER}; set SHORTLIST_DATA to that of the data sets.")
+    # Reference runs are meant to stop at their cap.
+    warnings.filterwarnings("ignore", ".* stopped at max_walks")
+    packages = (f"{name} {version(name)}" for name in ("numba", "scikit-learn", "shap", "crepes"))
+    print(f"Python {platform.python_version()}, {', '.join(packages)}, {os.cpu_count()} cores")
+    for name in sys.argv[1:] or BENCHMARKS:
+        import_module(f"benchmarks.{name}").run()

@@ -1,0 +1,69 @@
+"""Shapley values of confidence, beside shap's KernelExplainer."""
+
+from functools import partial
+
+import numpy as np
+import shap
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
+
+from benchmarks import data
+from benchmarks.timing import against, heading, row, timed
+from shortlist import ConformalClassifier, Explainer
+
+# The kernel was tuned on the first three.
+TARGETS = {"telco_churn": 10, "spambase": 300, "scene": 3000, "adult": None, "musk": None}
+CASES = 20
+REFERENCE_WALKS = 200_000
+
+
+def confidence(clf, label, rows):
+    """The very function that Shortlist explains, computed without any extra column."""
+    return clf.calibration_.confidence(clf.predictor_.probabilities(rows), label)
+
+
+def error(values, reference):
+    """Root mean square, over the cases, of ‖values − reference‖ / ‖reference‖."""
+    relative = np.linalg.norm(values - reference, axis=1) / np.linalg.norm(reference, axis=1)
+    return np.sqrt(np.mean(relative**2))
+
+
+def measure(name):
+    X, y = data.numeric(name)
+    X, cases, y, _ = train_test_split(X, y, test_size=CASES, random_state=0)
+    clf = ConformalClassifier(RandomForestClassifier(100, n_jobs=-1, random_state=0)).fit(X, y)
+    label = clf.classes_[1]
+    long_run = Explainer(
+        clf, output="confidence", tolerance=1e-9, max_walks=REFERENCE_WALKS, random_state=1
+    )
+    reference = long_run.explain(cases, label)
+
+    ours = Explainer(clf, output="confidence")
+    our_time, why = timed(lambda: ours.explain(cases, label), repeats=7)
+
+    np.random.seed(0)  # noqa: NPY002 - KernelExplainer draws from the global generator
+    theirs = shap.KernelExplainer(partial(confidence, clf, 1), clf.background_)
+    their_time, values = timed(lambda: theirs.shap_values(cases, l1_reg=False, silent=True))
+    np.testing.assert_allclose(theirs.expected_value + values.sum(axis=1), why.outputs, atol=1e-6)
+    return (
+        X.shape[1],
+        (our_time / CASES, error(why.values, reference.values)),
+        (their_time / CASES, error(values, reference.values)),
+        error(reference.values + reference.stderr, reference.values),
+    )
+
+
+def run():
+    heading(
+        "Explaining confidence",
+        *("data", "features", "Shortlist, per case", "error", "KernelExplainer, per case"),
+        *("error", "reference's error", "1 / (time × error²)", "target"),
+    )
+    for name, target in TARGETS.items():
+        features, (time, off), (peer_time, peer_off), reference_off = measure(name)
+        ratio = (peer_time * peer_off**2) / (time * off**2)
+        row(
+            *(name, features, f"{time * 1e3:.2f} ms", f"{off:.1%}", f"{peer_time * 1e3:,.0f} ms"),
+            *(f"{peer_off:.1%}", f"{reference_off:.1%}", f"{ratio:,.0f}×"),
+            against(f"{target:,}×", ratio >= target) if target else "none",
+        )

@@ -1,0 +1,53 @@
+import sys
+from typing import NamedTuple
+
+import pytest
+import simulated
+
+from benchmarks import data
+from shortlist.cli.app import main
+
+
+@pytest.fixture(scope="session")
+def real():
+    if not data.FOLDER.is_dir():
+        pytest.skip("the public data sets are absent; set SHORTLIST_DATA to their folder")
+    return data
+
+
+class Outcome(NamedTuple):
+    error: str | None
+    out: str
+
+
+@pytest.fixture
+def shortlist(tmp_path, monkeypatch, capsys):
+    """Runs the command line in an empty folder. A traceback fails the test."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "500")
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["shortlist", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Outcome(stop.value.code or None, capsys.readouterr().out)
+
+    return run
+
+
+@pytest.fixture
+def files(tmp_path):
+    """history.csv and cases.csv in the test's folder; returns both frames."""
+    history, cases = simulated.history(), simulated.history(60, seed=1).drop(columns="found")
+    history.to_csv(tmp_path / "history.csv", index=False)
+    cases.to_csv(tmp_path / "cases.csv", index=False)
+    return history, cases
+
+
+@pytest.fixture
+def fit(shortlist):
+    def run(*options, history="history.csv"):
+        roles = ["--target", "found", "--id", "id", "--group", "firm", "--time", "date"]
+        return shortlist("fit", history, *roles, "-o", "model", *options)
+
+    return run

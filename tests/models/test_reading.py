@@ -1,0 +1,224 @@
+"""Every array form against its own library, and every kernel against a naive version."""
+
+from dataclasses import replace
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+import simulated
+from scipy import sparse
+from sklearn import ensemble, tree
+from sklearn.base import clone, is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
+
+from shortlist.errors import ShortlistError, UnreadableModelError
+from shortlist.forest import from_sklearn
+from shortlist.forest.assemble import float32_boundary
+from shortlist.models.neighbours import STEPS_PER_UNIT, Neighbours
+from shortlist.models.reading import read_model
+from shortlist.rows import Layout
+
+TREES = [
+    tree.DecisionTreeClassifier(),
+    tree.DecisionTreeRegressor(max_depth=5),
+    ensemble.RandomForestClassifier(8, min_samples_leaf=3, class_weight="balanced"),
+    ensemble.ExtraTreesClassifier(8),
+    ensemble.RandomForestRegressor(8),
+    ensemble.HistGradientBoostingClassifier(max_iter=8),
+    ensemble.HistGradientBoostingRegressor(max_iter=8, loss="poisson"),
+    XGBClassifier(n_estimators=8),
+    XGBClassifier(n_estimators=8, missing=0.0),
+    XGBClassifier(n_estimators=8, rate_drop=0.4, booster="dart"),
+    XGBClassifier(n_estimators=8, tree_method="exact", gamma=3),
+    XGBRFClassifier(n_estimators=8),
+    XGBRegressor(n_estimators=8),
+]
+
+
+def read(model, X):
+    return read_model(model, Layout.of(X, model), X)
+
+
+def assert_same(reading, model, X):
+    own = model.predict_proba(X) if is_classifier(model) else model.predict(X)[:, None]
+    tolerance = 2e-6 if own.dtype == np.float32 else 1e-10
+    np.testing.assert_allclose(reading.form.link.response(reading.sums(X)).T, own, 0, tolerance)
+
+
+@pytest.mark.filterwarnings("ignore:.*dart")
+@pytest.mark.parametrize("model", TREES, ids=lambda model: type(model).__name__)
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("missing", [0, 0.15])
+def test_trees_at_and_beside_every_threshold(model, classes, missing):
+    X, y = simulated.numbers(300, 4, classes, missing=missing)
+    model = clone(model).set_params(random_state=0).fit(X, y)
+    reading = read(model, X)
+    forest = reading.form
+    splits = np.flatnonzero(forest.inner & (np.abs(forest.threshold) < 1e30))
+    for shift in (-np.inf, 0, np.inf, np.nan):
+        rows = X[np.arange(len(splits)) % len(X)]
+        at = forest.threshold[splits]
+        rows[np.arange(len(rows)), forest.feature[splits]] = np.nextafter(at, at + shift)
+        assert_same(reading, model, rows)
+    assert_same(reading, model, X)
+    np.testing.assert_array_equal(forest.sums(X[:40]), naive.forest_sums(forest, X[:40]))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.GradientBoostingClassifier(n_estimators=30, n_iter_no_change=2),
+        ensemble.GradientBoostingRegressor(n_estimators=8, loss="huber"),
+        LogisticRegression(),
+        LogisticRegression(fit_intercept=False),
+        LinearDiscriminantAnalysis(),
+        QuadraticDiscriminantAnalysis(),
+        GaussianNB(),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_models_without_missing_values(model, classes):
+    X, y = simulated.numbers(1500, classes=classes)
+    assert_same(read(model.fit(X[:400], y[:400]), X), model, X)
+
+
+def test_exponential_loss():
+    X, y = simulated.numbers()
+    model = ensemble.GradientBoostingClassifier(loss="exponential", n_estimators=5).fit(X, y)
+    assert_same(read(model, X), model, X)
+
+
+def test_xgboost_stops_at_its_best_iteration():
+    X, y = simulated.numbers()
+    model = XGBClassifier(n_estimators=200, early_stopping_rounds=5)
+    model.fit(X[:300], y[:300], eval_set=[(X[300:], y[300:])], verbose=False)
+    reading = read(model, X)
+    assert len(reading.form.roots) == model.get_booster().num_boosted_rounds() - 5
+    assert_same(reading, model, X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.HistGradientBoostingClassifier(max_iter=8),
+        XGBClassifier(n_estimators=8, enable_categorical=True),
+    ],
+)
+def test_native_categories(model):
+    X, y = simulated.mixed()
+    X.loc[::9, "port"] = None
+    X = X.astype({"port": "category", "kind": "category"})
+    reading = read(model.fit(X, y), X)
+    assert (reading.form.category_set >= 0).any()
+    assert_same(
+        reading, model, X.assign(kind=X.kind.cat.reorder_categories(["tug", "ferry", "barge"]))
+    )
+    matrix = reading.encode(X[:50])
+    np.testing.assert_array_equal(
+        reading.form.sums(matrix), naive.forest_sums(reading.form, matrix)
+    )
+    unseen = X.assign(kind=X.kind.cat.rename_categories({"tug": "yacht"}))
+    if isinstance(model, XGBClassifier):
+        with pytest.raises(ShortlistError, match="'yacht' in 'kind'"):
+            reading.sums(unseen)
+    else:
+        assert_same(reading, model, unseen)
+
+
+def test_an_empty_sparse_cell_is_missing_to_xgboost_and_zero_to_a_forest():
+    X, y = simulated.numbers()
+    X = sparse.csr_matrix(np.where(np.abs(X) < 0.7, 0, X))
+    for model in (XGBClassifier(n_estimators=8), ensemble.RandomForestClassifier(8)):
+        assert_same(read(model.fit(X, y), X), model, X)
+
+
+def test_float32_boundaries():
+    thresholds = np.random.default_rng(0).normal(size=2000) * 10.0 ** np.arange(-20, 20).repeat(50)
+    thresholds = np.concatenate([thresholds, thresholds.astype(np.float32), [0.0]])
+    for inclusive, goes_left in ((True, np.less_equal), (False, np.less)):
+        boundary = float32_boundary(thresholds, inclusive=inclusive)
+        assert goes_left(boundary.astype(np.float32), thresholds).all()
+        assert not goes_left(np.nextafter(boundary, np.inf).astype(np.float32), thresholds).any()
+
+
+def test_pipeline_columns_are_traced_to_their_sources():
+    X, y = simulated.mixed()
+    steps = make_column_transformer(
+        (OneHotEncoder(drop="first"), ["kind", "port"]),
+        (make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()), ["visits", "load"]),
+        (FunctionTransformer(lambda column: np.c_[column, column**2]), ["age"]),
+    )
+    model = make_pipeline(steps, SelectKBest(k="all"), LogisticRegression(max_iter=2000)).fit(X, y)
+    reading = read(model, X)
+    assert X.columns[reading.sources].tolist() == (
+        ["kind"] * 2 + ["port"] * 3 + ["visits", "load", "load", "age", "age"]
+    )
+    assert_same(reading, model, X)
+
+
+def test_what_cannot_be_read_says_why(monkeypatch):
+    X, y = simulated.numbers()
+
+    class Own(ensemble.RandomForestClassifier):
+        pass
+
+    for model, why in [
+        (make_pipeline(PCA(3), tree.DecisionTreeClassifier()), "PCA step may mix columns"),
+        (Own(2), "Own has no array form"),
+        (SGDClassifier(loss="modified_huber"), "does not reproduce"),
+    ]:
+        with pytest.raises(UnreadableModelError, match=why):
+            read(model.fit(X, y), X)
+
+    # A reader that is wrong only at thresholds agrees on every real row, and is still caught.
+    monkeypatch.setattr(from_sklearn, "float32_boundary", lambda at, inclusive: at - 1e-4)
+    with pytest.raises(UnreadableModelError, match="does not reproduce"):
+        read(tree.DecisionTreeClassifier(random_state=0).fit(X.round(), y), X.round())
+
+
+def test_arrays_that_are_not_trees_are_refused():
+    X, y = simulated.numbers()
+    forest = read(ensemble.RandomForestClassifier(3).fit(X, y), X).form
+    for name, value in [
+        ("left", 0),
+        ("left", 10**6),
+        ("feature", 9),
+        ("category_set", 0),
+        ("output", 1),
+        ("roots", 1),
+    ]:
+        broken = getattr(forest, name).copy()
+        broken[0] = value
+        with pytest.raises(UnreadableModelError):
+            replace(forest, **{name: broken})
+
+
+@pytest.mark.parametrize("k", [1, 7, 300])
+def test_neighbours_vote_like_a_sort(k):
+    X, y = simulated.numbers(500, 4, classes=3)
+    X = X.round()  # many equal distances
+    X[350:, 1:] = X[350, 1:]  # rows that differ in one column, as along a walk
+    votes = Neighbours.of(X[:300], y[:300], 3, k).sums(X[300:])
+    grid = np.rint(X * STEPS_PER_UNIT)
+    for row, found in zip(grid[300:], votes.T, strict=True):
+        nearest = np.argsort(((grid[:300] - row) ** 2).sum(axis=1), kind="stable")[:k]
+        np.testing.assert_array_equal(found, np.bincount(y[nearest], minlength=3))
+
+
+def test_text_where_a_number_belongs_names_the_column():
+    X, y = simulated.numbers(columns=3)
+    X = pd.DataFrame(X, columns=["a", "b", "c"])
+    reading = read(tree.DecisionTreeClassifier().fit(X, y), X)
+    with pytest.raises(ShortlistError, match="text in 'b'"):
+        reading.sums(X.assign(b="high"))

@@ -1,0 +1,147 @@
+"""Files as people save them give the clean file's table, or an error that names the cause."""
+
+import gzip
+from datetime import date
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from shortlist import ShortlistError, ShortlistWarning, read_table
+
+CLEAN = "id,café,load,seen,found\n007,Zoë,1234.5,2024-06-25,Yes\n012,Ève,,2024-06-05,No\n013,Åke,-0.25,,Yes\n"
+EXPECTED = pd.DataFrame(
+    {
+        "id": ["007", "012", "013"],
+        "café": ["Zoë", "Ève", "Åke"],
+        "load": [1234.5, np.nan, -0.25],
+        "seen": np.array(["2024-06-25", "2024-06-05", "NaT"], "datetime64[us]"),
+        "found": ["Yes", "No", "Yes"],
+    }
+)
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, columns=(), name="t[1].csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / name, columns, **options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",\n", "\n,,,,\n")),
+        *(CLEAN.replace(",", separator) for separator in ("\t", "|", ", ")),
+        *(title + CLEAN for title in ("Visits, June\n\n", "Visits,,,,\n,,,,\n", "sep=,\n")),
+        *(CLEAN.replace("Ève,,", f"Ève,{mark},") for mark in ("NA", "n/a", "?", " ", "-")),
+        *(CLEAN.replace("1234.5", number) for number in ('"1,234.50"', "1 234.5", "€1234.5")),
+        *(CLEAN.replace("-0.25", number) for number in ("(0.25)", "−.25", "-25%", "-2.5E-1")),
+        *(
+            CLEAN.replace("2024-06-25", day)
+            for day in ("25 Jun 2024", '"June 25, 2024"', "2024/6/25")
+        ),
+        CLEAN.replace("2024-06-25", "25/06/24").replace("2024-06-05", "05/06/24"),
+        CLEAN.replace("2024-06-25", "6/25/2024 12:00 AM").replace("2024-06-05", "6/5/2024 0:00"),
+        CLEAN.replace("2024-06-25", "2024-06-25T02:00:00+02:00"),
+        CLEAN.replace(",,Yes", ",,YES ").replace("found", " FOUND"),
+        CLEAN.replace("Zoë", '"Zoë"').rstrip(),
+        CLEAN.replace("012,", CLEAN.partition("\n")[0] + "\n012,"),
+        EUROPEAN,
+        EUROPEAN.replace("1234,5", "1.234,5"),
+        "Visits, June\n" + EUROPEAN.replace(";", "\t"),
+    ],
+)
+def test_the_same_table(read, content):
+    pd.testing.assert_frame_equal(read(content, ["found"]), EXPECTED)
+
+
+def test_gzip_parquet_and_a_workbook_with_a_title_and_another_sheet(read, tmp_path):
+    pd.testing.assert_frame_equal(read(gzip.compress(CLEAN.encode()), name="t.csv.gz"), EXPECTED)
+    pd.testing.assert_frame_equal(read(EXPECTED.to_parquet(), name="t.parquet"), EXPECTED)
+    book = openpyxl.Workbook()
+    book.active.append(["Read", "me"])
+    sheet = book.create_sheet("Visits")
+    for row in (
+        ["Visits in June", "draft"],
+        [],
+        list(EXPECTED),
+        ["007", "Zoë", 1234.5, date(2024, 6, 25), "Yes"],
+        ["012", "Ève", "n/a", date(2024, 6, 5), "No"],
+        ["013", "Åke", -0.25, None, "Yes"],
+    ):
+        sheet.append(row)
+    book.save(path := tmp_path / "t.xlsx")
+    pd.testing.assert_frame_equal(read_table(path, ["found"]), EXPECTED)
+    with pytest.raises(ShortlistError, match="--sheet"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("last", ["Total,,1234.25,,2", "Exported on Monday"])
+def test_a_total_or_footnote_is_left_out_and_said(read, last):
+    with pytest.warns(ShortlistWarning, match="line 6"):
+        pd.testing.assert_frame_equal(read(f"{CLEAN}\n{last}\n"), EXPECTED)
+
+
+def test_types_come_from_every_row(read):
+    table = read("a,b,c\n" + "1,1,1\n" * 25_000 + "2.5,943-944,12345678901234567890\n")
+    assert table.iloc[-1].tolist() == [2.5, "943-944", "12345678901234567890"]
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "settled", "expected"),
+    [
+        ("a;b\n51.924;x\n52.001;y\n", "--decimal", {"decimal": "."}, 51.924),
+        ("a;b\n1.037;2,5\n12;3,25\n", "--decimal", {"decimal": ","}, 1037),
+        ('a,b\n"1,037",x\n12,y\n', "--decimal", {"decimal": "."}, 1037),
+        (
+            "a,b\n05/06/24,x\n07/08/24,y\n",
+            "--date-order",
+            {"date_order": "mdy"},
+            pd.Timestamp("2024-05-06"),
+        ),
+    ],
+)
+def test_what_is_ambiguous_is_asked(read, content, option, settled, expected):
+    with pytest.raises(ShortlistError, match=f"Column 'a'.* on line 2.*{option}"):
+        read(content)
+    assert read(content, **settled).a[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a;b\n51.924;x\n51.92;y\n", 51.924),
+        ("a;b\n1.037;x\n1.200.000;y\n", 1037),
+        ("a;b\n1,037;2,5\n2;3\n", 1.037),
+        ("a,b\n1.037,x\n", 1.037),
+    ],
+)
+def test_other_values_decide(read, content, expected):
+    assert read(content).a[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        ("", "t.csv", "is empty"),
+        ("\n \n", "t.csv", "is empty"),
+        ("a,b\n", "t.csv", "no rows"),
+        ("a,b,a\n1,2,3\n", "t.csv", "several columns named 'a'"),
+        ('a,b\n"two\nlines",1\n\nSmith, J,2\n', "t.csv", "more cells on line 5"),
+        ("a,bb\n1,2\n", "t.csv", "no column 'b'"),
+        (bytes(range(256)) * 4, "t.csv", "cannot be read"),
+        (gzip.compress(CLEAN.encode())[:-20], "t.csv.gz", "cannot be read"),
+        (CLEAN, "t.xlsx", "cannot be read"),
+        (CLEAN, "t.parquet", "cannot be read"),
+    ],
+    ids=lambda each: repr(each)[:20],
+)
+def test_bad_files(read, content, name, cause):
+    with pytest.raises(ShortlistError, match=cause):
+        read(content, ["a", "b"], name)

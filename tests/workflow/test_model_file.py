@@ -1,0 +1,104 @@
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from shortlist import ShortlistError, load_model
+from shortlist.workflow.builtin import NAMES
+
+# Written by `shortlist fit` under scikit-learn 1.9.1, from simulated.history(). Never regenerate
+# them: they stand for the files that users have. A new format version adds a folder.
+SAVED = Path(__file__).parents[1] / "data" / "format-1"
+
+
+def rewritten(tmp_path, member, change, name="rf"):
+    with (
+        zipfile.ZipFile(SAVED / f"{name}.shortlist") as old,
+        zipfile.ZipFile(tmp_path / "m", "w") as new,
+    ):
+        for each in old.namelist():
+            new.writestr(each, change(old.read(each)) if each == member else old.read(each))
+    return tmp_path / "m"
+
+
+def on_array(change):
+    def apply(content):
+        np.save(out := io.BytesIO(), change(np.load(io.BytesIO(content))), allow_pickle=True)
+        return out.getvalue()
+
+    return apply
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_files_of_format_1_give_the_numbers_they_gave(name):
+    expected = pd.read_csv(SAVED / "simulated_results.csv").query("model == @name")
+    assessed = load_model(SAVED / f"{name}.shortlist").classifier.assess(
+        pd.read_csv(SAVED / "simulated_cases.csv")
+    )
+    measures = ["probability", "confidence", "credibility"]
+    np.testing.assert_allclose(assessed[measures], expected[measures], 0, 1e-12)
+
+
+@pytest.mark.parametrize("name", ["rf", "lr", "knn", "qda"])
+def test_any_cut_or_flipped_byte_is_an_error_or_harmless(tmp_path, name):
+    content = (SAVED / f"{name}.shortlist").read_bytes()
+    whole = load_model(SAVED / f"{name}.shortlist")
+    expected = whole.classifier.p_values(whole.background)
+    random, path, refused = np.random.default_rng(0), tmp_path / "m", 0
+    for at in [
+        *random.integers(len(content), size=30),
+        *range(len(content) - 300, len(content), 9),
+    ]:
+        path.write_bytes(content[: max(at, 100)])
+        with pytest.raises(ShortlistError, match="cut short"):
+            load_model(path)
+        path.write_bytes(content[:at] + bytes([content[at] ^ 0x55]) + content[at + 1 :])
+        try:
+            np.testing.assert_array_equal(
+                load_model(path).classifier.p_values(whole.background), expected
+            )
+        except ShortlistError:
+            refused += 1
+    assert refused > 25
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"a,b\n1,2\n", pickle.dumps([1]), b"PK\x05\x06" + bytes(18)]
+)
+def test_a_foreign_file(tmp_path, content):
+    (tmp_path / "m").write_bytes(content)
+    with pytest.raises(ShortlistError, match="not a Shortlist model file"):
+        load_model(tmp_path / "m")
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    newer = rewritten(
+        tmp_path, "shortlist.json", lambda text: json.dumps(json.loads(text) | {"version": 2})
+    )
+    with pytest.raises(ShortlistError, match=r"format version 2.*upgrade"):
+        load_model(newer)
+
+
+def test_the_probes_catch_other_numbers(tmp_path):
+    with pytest.raises(ShortlistError, match="no longer gives the numbers"):
+        load_model(rewritten(tmp_path, "form/threshold.npy", on_array(lambda at: at + 1)))
+
+
+def test_indices_never_reach_a_kernel_unchecked(tmp_path):
+    with pytest.raises(ShortlistError, match="damaged"):
+        load_model(rewritten(tmp_path, "form/left.npy", on_array(lambda left: left + 10**8)))
+
+
+def test_a_pickle_inside_is_not_run(tmp_path):
+    class Touches:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    with pytest.raises(ShortlistError, match="damaged"):
+        load_model(rewritten(tmp_path, "probes.npy", on_array(lambda _: np.array([Touches()]))))
+    assert not (tmp_path / "ran").exists()

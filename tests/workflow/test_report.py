@@ -1,0 +1,99 @@
+"""The report, in a real browser."""
+
+import os
+import shutil
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+HOSTILE = "</script><script>window.ran=1</script>'\"><img src=x onerror=window.ran=1>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def open_report(browser, shortlist, tmp_path):
+    problems = []
+
+    def run(*options, width=1280):
+        assert (
+            shortlist("rank", "model", "cases.csv", "--top=12", *options, "-o", "list.html").error
+            is None
+        )
+        page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
+        page.on("request", lambda r: r.url.endswith("list.html") or problems.append(r.url))
+        page.on("pageerror", problems.append)
+        page.on("console", lambda message: problems.append(message.text))
+        page.goto((tmp_path / "list.html").as_uri())
+        page.wait_for_selector(".plot svg")
+        return page
+
+    yield run
+    assert problems == []
+
+
+def test_the_page_shows_the_lists_numbers_and_switches_plots(shortlist, fit, files, open_report):
+    pd.DataFrame({"column": ["AGE"], "description": ["Age of the hull"], "unit": ["years"]}).to_csv(
+        "words.csv", index=False
+    )
+    fit("--model=rf", "--descriptions=words.csv")
+    said = shortlist("rank", "model", "cases.csv", "--top=12", "--keep=firm", "-o", "list.csv").out
+    listed = pd.read_csv("list.csv", dtype={"id": str})
+    page = open_report("--keep=firm")
+    hits = round(listed.hit_rate.sum())
+    assert f"Expect about {hits} of these 12" in said
+    expect(page.locator(".expect .lead")).to_have_text(f"Expect about {hits} hits")
+    expect(page.locator(".who b")).to_have_text(listed.id.tolist())
+
+    row, case = listed.iloc[-1], page.locator("#case-12")
+    case.locator("summary").click()
+    expect(case.locator(".who")).to_contain_text(row.firm)
+    measures = ["hit_rate", "probability", "confidence", "credibility"]
+    expect(case.locator(".measures b")).to_have_text([f"{row[name]:.0%}" for name in measures])
+    expect(case.locator(".confidence p")).to_contain_text(
+        f"Looks riskier than {row.confidence:.0%}"
+    )
+    for output in ("probability", "confidence"):
+        case.get_by_role("button", name=output).click()
+        shown = case.locator(".why:visible")
+        expect(shown.locator("svg")).to_contain_text(f"this case {row[output]:.0%}")
+        expect(shown.locator("li .effect")).to_have_count(8)
+        assert all(
+            text.startswith("+") for text in shown.locator(".raises .effect").all_inner_texts()
+        )
+        assert all(
+            text.startswith("−") for text in shown.locator(".lowers .effect").all_inner_texts()
+        )
+        age = files[1].set_index("id").age[row.id]
+        expect(shown.locator("li", has_text="Age of the hull")).to_contain_text(f"{age:.0f} years")
+
+    page.get_by_label("Find a case").fill(row.id)
+    expect(page.locator(".case:visible")).to_have_count(1)
+    page.get_by_label("Find a case").fill("nobody")
+    expect(page.locator("#nothing")).to_be_visible()
+
+
+def test_users_text_stays_text_and_fits_a_phone(fit, files, open_report):
+    for frame, name in zip(files, ("history.csv", "cases.csv"), strict=True):
+        frame.replace("tug", HOSTILE).rename(columns={"age": HOSTILE}).assign(name=HOSTILE).to_csv(
+            name, index=False
+        )
+    fit("--model=lr")
+    page = open_report("--keep=name", width=390)
+    page.locator(".plot svg .mark-rect path").first.hover(force=True)
+    expect(page.locator("#vg-tooltip-element")).to_contain_text(HOSTILE)
+    expect(page.locator("#case-1 .who small")).to_have_text(HOSTILE)
+    assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
