@@ -22,10 +22,12 @@ def confidence(clf, label, rows):
     return clf.calibration_.confidence(clf.predictor_.probabilities(rows), label)
 
 
-def error(values, reference):
-    """Root mean square, over the cases, of ‖values − reference‖ / ‖reference‖."""
-    relative = np.linalg.norm(values - reference, axis=1) / np.linalg.norm(reference, axis=1)
-    return np.sqrt(np.mean(relative**2))
+def errors(values, reference):
+    """‖values − reference‖ / ‖reference‖: its root mean square per case, and over all at once."""
+    off, size = (np.linalg.norm(each, axis=1) for each in (values - reference, reference))
+    return np.array(
+        [np.sqrt(np.mean((off / size) ** 2)), np.linalg.norm(off) / np.linalg.norm(size)]
+    )
 
 
 def measure(name):
@@ -47,9 +49,9 @@ def measure(name):
     np.testing.assert_allclose(theirs.expected_value + values.sum(axis=1), why.outputs, atol=1e-6)
     return (
         X.shape[1],
-        (our_time / CASES, error(why.values, reference.values)),
-        (their_time / CASES, error(values, reference.values)),
-        error(reference.values + reference.stderr, reference.values),
+        (our_time / CASES, errors(why.values, reference.values)),
+        (their_time / CASES, errors(values, reference.values)),
+        errors(reference.values + reference.stderr, reference.values).max(),
     )
 
 
@@ -61,7 +63,9 @@ def run():
     )
     for name, target in TARGETS.items():
         features, (time, off), (peer_time, peer_off), reference_off = measure(name)
-        ratio = (peer_time * peer_off**2) / (time * off**2)
+        ratios = (peer_time * peer_off**2) / (time * off**2)
+        # Of the two ways to measure error, the one that flatters Shortlist less.
+        ratio, off, peer_off = (each[ratios.argmin()] for each in (ratios, off, peer_off))
         row(
             *(name, features, f"{time * 1e3:.2f} ms", f"{off:.1%}", f"{peer_time * 1e3:,.0f} ms"),
             *(f"{peer_off:.1%}", f"{reference_off:.1%}", f"{ratio:,.0f}×"),

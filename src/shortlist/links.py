@@ -29,7 +29,7 @@ class Link:
         """A forest's probabilities, a booster's margins or a regressor's prediction."""
         if self.kind == "share":
             # Subtracting before dividing keeps ties between the two classes exact.
-            return np.concatenate([self.scale - sums, sums]) / self.scale
+            return np.asarray(np.concatenate([self.scale - sums, sums]) / self.scale)
         values = sums / self.scale
         if self.kind == "logistic":
             return np.concatenate([-values, values])

@@ -97,7 +97,7 @@ def test_cases_that_hold_what_the_model_never_saw_are_pointed_out(shortlist, fit
     files[1].assign(age=None, kind="T").to_csv("cases.csv", index=False)
     out = shortlist("rank", "model", "cases.csv", "-o", "list.csv").out
     assert "no value in 'age'" in out
-    assert "an unknown level in 'kind'" in out
+    assert "In 60 cases, 'kind' has a level that the model does not know: 'T'" in out
 
 
 @pytest.mark.parametrize(
@@ -136,6 +136,7 @@ def test_a_bad_history(fit, files, change, options, cause):
     [
         (lambda c: c.drop(columns="age"), [], "no column 'age'"),
         (lambda c: c.drop(columns="id"), [], "--id"),
+        (lambda c: c.assign(id=c.id.mask(c.index == 0)), [], "nothing on line 2, where an id"),
         (lambda c: c, ["--keep=name"], "no column 'name'"),
         (lambda c: c[:0][[]], [], "is empty"),
         (

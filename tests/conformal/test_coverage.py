@@ -1,4 +1,4 @@
-"""The guarantee, by simulation: over random splits, each class is in its rows' sets often enough."""
+"""The guarantee, by simulation: over random splits, each class is covered often enough."""
 
 import numpy as np
 import pytest

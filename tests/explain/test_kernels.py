@@ -21,7 +21,7 @@ from shortlist.rows import Layout
 
 
 def assert_walks_equal_predictions(model, X, turns, seed=0):
-    """Every step of every walk, against predicting the mixed row. Sums are exact, so no tolerance."""
+    """Every step of every walk, against predicting the mixed row. Sums are exact."""
     reading = read_model(model, Layout.of(X), X)
     background, players = X[1:21], X.shape[1]
     game = game_for(reading, background)

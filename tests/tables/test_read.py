@@ -10,7 +10,11 @@ import pytest
 
 from shortlist import ShortlistError, ShortlistWarning, read_table
 
-CLEAN = "id,café,load,seen,found\n007,Zoë,1234.5,2024-06-25,Yes\n012,Ève,,2024-06-05,No\n013,Åke,-0.25,,Yes\n"
+CLEAN = """id,café,load,seen,found
+007,Zoë,1234.5,2024-06-25,Yes
+012,Ève,,2024-06-05,No
+013,Åke,-0.25,,Yes
+"""
 EXPECTED = pd.DataFrame(
     {
         "id": ["007", "012", "013"],
@@ -39,7 +43,10 @@ def read(tmp_path):
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",\n", "\n,,,,\n")),
         *(CLEAN.replace(",", separator) for separator in ("\t", "|", ", ")),
         *(title + CLEAN for title in ("Visits, June\n\n", "Visits,,,,\n,,,,\n", "sep=,\n")),
-        *(CLEAN.replace("Ève,,", f"Ève,{mark},") for mark in ("NA", "n/a", "?", " ", "-")),
+        *(
+            CLEAN.replace("Ève,,", f"Ève,{mark},")
+            for mark in ("NA", "n/a", "?", " ", "-", "#DIV/0!")
+        ),
         *(CLEAN.replace("1234.5", number) for number in ('"1,234.50"', "1 234.5", "€1234.5")),
         *(CLEAN.replace("-0.25", number) for number in ("(0.25)", "−.25", "-25%", "-2.5E-1")),
         *(
@@ -49,7 +56,7 @@ def read(tmp_path):
         CLEAN.replace("2024-06-25", "25/06/24").replace("2024-06-05", "05/06/24"),
         CLEAN.replace("2024-06-25", "6/25/2024 12:00 AM").replace("2024-06-05", "6/5/2024 0:00"),
         CLEAN.replace("2024-06-25", "2024-06-25T02:00:00+02:00"),
-        CLEAN.replace(",,Yes", ",,YES ").replace("found", " FOUND"),
+        CLEAN.replace(",,Yes", ",,YES. ").replace("found", " FOUND"),
         CLEAN.replace("Zoë", '"Zoë"').rstrip(),
         CLEAN.replace("012,", CLEAN.partition("\n")[0] + "\n012,"),
         EUROPEAN,

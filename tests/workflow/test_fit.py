@@ -46,9 +46,10 @@ def test_it_says_what_it_chose_and_what_it_left_out(fit, files):
         late=history.age % 7,
         later=history.age % 5,
         unwanted=history.age,
+        seldom=["nan"] * 590 + ["a", "b"] * 5,
         mostly=["943-944" if n == 7 else n % 30 for n in range(600)],
     ).to_csv("history.csv", index=False)
-    cases.assign(same=1, blank=1, notes="x", counter=1, later=None, mostly=1).to_csv(
+    cases.assign(same=1, blank=1, notes="x", counter=1, later=None, mostly=1, seldom="a").to_csv(
         "cases.csv", index=False
     )
     out = " ".join(fit("--cases", "cases.csv", "--drop", "unwanted").out.split())
@@ -64,7 +65,7 @@ def test_it_says_what_it_chose_and_what_it_left_out(fit, files):
     summary = load_model("model").summary
     assert set(summary.validation) == {"lr", "hgb", "rf"}
     assert summary.model.endswith(f"({max(summary.validation, key=summary.validation.get)})")
-    assert "away" not in out
+    assert out.count("Warning") == 1
 
 
 def test_held_out_rows_have_no_say_in_the_model(fit, files):

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that --help stays instant."""
 
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -202,6 +203,9 @@ def rank(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that cannot show a name must not fail the command that prints it.
+        sys.stdout.reconfigure(errors="replace")
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="shortlist")

@@ -210,7 +210,7 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         self.positive_ = None if positive is None else classes.tolist()[positive]
         self.background_ = rows
         self.n_features_in_ = predictor.layout.width
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if predictor.layout.names and all(isinstance(n, str) for n in predictor.layout.names):
             self.feature_names_in_ = np.array(predictor.layout.names, object)
         return self

@@ -45,7 +45,7 @@ def stack(background: Rows, cases: Rows) -> Rows:
 
 
 def mix(pool: Rows, case: int, others: Array, members: Array) -> Rows:
-    """Row i has the case's values where `members[i]` holds, and those of row `others[i]` elsewhere."""
+    """Row i has the case's values where `members[i]` holds, and row `others[i]`'s elsewhere."""
     if not isinstance(pool, pd.DataFrame):
         mixed = pool[others]
         np.copyto(mixed, pool[case], where=members)

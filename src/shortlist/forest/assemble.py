@@ -42,7 +42,8 @@ def float32_boundary(threshold: Array, *, inclusive: bool) -> Array:
         too_high = below > threshold if inclusive else below >= threshold
         below = np.where(too_high, np.nextafter(below, np.float32(-np.inf)), below)
         middle = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
-        return np.where(middle.astype(np.float32) == below, middle, np.nextafter(middle, -np.inf))
+        rounds_down = middle.astype(np.float32) == below
+    return np.asarray(np.where(rounds_down, middle, np.nextafter(middle, -np.inf)))
 
 
 def assemble(
@@ -89,7 +90,7 @@ def assemble(
 
 
 def _siblings_together(starts: Array, left: Array, right: Array) -> tuple[Array, Array, Array]:
-    """Renumber the nodes, dropping pruned ones: the old node at each place, roots, left children."""
+    """Renumber, dropping pruned nodes. Gives the old node at each place, roots, left children."""
     parents = np.flatnonzero(left >= 0)
     tree = np.searchsorted(starts, parents, side="right") - 1
     roots = 2 * np.searchsorted(parents, starts) + np.arange(len(starts))

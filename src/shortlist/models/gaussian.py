@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numba import uint64
+from scipy.linalg import rq
 
 from shortlist.compiled import Array, blocks, in_threads, kernel
 from shortlist.errors import UnreadableModelError
 from shortlist.forest.inputs import Inputs
 from shortlist.links import Link
+
+_LANES = 64  # rows computed side by side
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +20,7 @@ class Gaussian:
     """A class's margin is base − ‖(row − mean) · whitening‖² / 2."""
 
     means: Array  # (classes, columns)
-    whitening: Array  # (classes, columns, columns), or (classes, 1, columns) for a diagonal
+    whitening: Array  # (classes, columns, columns) upper triangles, or (classes, 1, columns)
     base: Array  # (classes,)
 
     link: ClassVar[Link] = Link("softmax")
@@ -44,6 +48,8 @@ class Gaussian:
 def read_qda(model: Any) -> tuple[Gaussian, Inputs]:
     scalings = np.array(model.scalings_)
     whitening = np.array(model.rotations_) / np.sqrt(scalings)[:, None, :]
+    # A rotation changes no length, and a triangle is half the work.
+    whitening = np.array([rq(each, mode="r") for each in whitening])
     base = np.log(model.priors_) - np.log(scalings).sum(axis=1) / 2
     return Gaussian(np.array(model.means_, float), np.ascontiguousarray(whitening), base), Inputs()
 
@@ -58,22 +64,23 @@ def read_naive_bayes(model: Any) -> tuple[Gaussian, Inputs]:
 def _distances(means: Array, whitening: Array, matrix: Array) -> Array:
     """Squared Mahalanobis distances. Unlike with BLAS, a row's last bit ignores its batch."""
     classes, width = means.shape
+    diagonal = whitening.shape[1] == 1
     distances = np.zeros((classes, len(matrix)))
-    whitened = np.empty(width)
+    offsets, whitened = np.zeros((width, _LANES)), np.empty(_LANES)
     for label in range(classes):
-        for row in range(len(matrix)):
-            if whitening.shape[1] == 1:
-                for axis in range(width):
-                    offset = matrix[row, axis] - means[label, axis]
-                    whitened[axis] = offset * whitening[label, 0, axis]
-            else:
-                whitened[:] = 0.0
+        for start in range(0, len(matrix), _LANES):
+            rows = min(_LANES, len(matrix) - start)
+            for row in range(rows):
                 for column in range(width):
-                    offset = matrix[row, column] - means[label, column]
-                    for axis in range(width):
-                        whitened[axis] += offset * whitening[label, column, axis]
-            total = 0.0
+                    offsets[column, row] = matrix[start + row, column] - means[label, column]
             for axis in range(width):
-                total += whitened[axis] ** 2
-            distances[label, row] = total
+                whitened.fill(0.0)
+                for column in range(uint64(axis * diagonal), uint64(axis + 1)):
+                    weight = (
+                        whitening[label, 0, axis] if diagonal else whitening[label, column, axis]
+                    )
+                    for row in range(_LANES):
+                        whitened[row] += offsets[column, row] * weight
+                for row in range(rows):
+                    distances[label, uint64(start + row)] += whitened[row] ** 2
     return distances

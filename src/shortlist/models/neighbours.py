@@ -82,8 +82,8 @@ def _vote(points: Array, labels: Array, classes: int, k: int, matrix: Array) -> 
                 for point in range(count):
                     distances[point] += np.int32(shift * points[column, point])
         _find_nearest(distances, nearest)
-        for point in nearest:
-            votes[labels[point], row] += 1
+        for voter in nearest:
+            votes[labels[voter], row] += 1
     return votes
 
 

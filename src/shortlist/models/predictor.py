@@ -39,7 +39,7 @@ class Predictor:
 
     def predictions(self, rows: Rows, probabilities: Array) -> Array:
         """The model's own predicted classes. Where the answer is plain, it is not asked."""
-        predicted = np.asarray(self.model.classes_)[probabilities.argmax(axis=0)]
+        predicted: Array = np.asarray(self.model.classes_)[probabilities.argmax(axis=0)]
         ask = np.arange(rows.shape[0])
         if self.reading is not None:
             ask = ask[(probabilities > probabilities.max(axis=0) - _NEAR_TIE).sum(axis=0) > 1]

@@ -101,7 +101,7 @@ class Reading:
 
 
 def read_model(model: Any, layout: Layout, rows: Rows) -> Reading:
-    """Raises UnreadableModelError for a model of another kind, or one that the form would misstate."""
+    """Raises UnreadableModelError for a model without a form, or one that its form misstates."""
     if isinstance(getattr(model, "reading", None), Reading):
         return model.reading  # type: ignore[no-any-return]
     if layout.width is None:

@@ -7,7 +7,6 @@ import re
 import tempfile
 import zlib
 from collections.abc import Sequence
-from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from shortlist.tables.sheet import (
     HEADER_SEARCH_ROWS,
     Settings,
     Sheet,
+    as_text,
     find_header,
     names_held,
     tidy,
@@ -145,14 +145,3 @@ def _parquet(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[She
     cells = pd.read_parquet(path, dtype_backend="numpy_nullable")
     cells = cells.reset_index(drop=not any(cells.index.names))
     return Sheet(path.name, cells, lambda at: f"row {at + 1}", settings), list(cells.columns)
-
-
-def as_text(value: object) -> str:
-    """A cell as a person would type it.
-
-    >>> as_text(529281.0), as_text(pd.Timestamp("2014-09-02"))
-    ('529281', '2014-09-02')
-    """
-    if isinstance(value, float):
-        return str(value).removesuffix(".0")
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, date) else str(value)

@@ -9,9 +9,10 @@ import pyarrow as pa
 from shortlist.compiled import Array
 from shortlist.tables.sheet import Sheet
 
+_SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 # In a text column "none" and a dash may well be answers.
 MISSING_TEXT = frozenset({"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", "\\n"})
-MISSING = MISSING_TEXT | {"none", "nat", "-", "–", "—", "--", "."}
+MISSING = MISSING_TEXT | {"none", "nat", "-", "–", "—", "--", "."} | _SPREADSHEET_ERRORS
 _TEMPLATE = r"[+-]?(([1-9]\d{0,2}(T\d{3})+|\d+)(D\d*)?|D\d+)([eE][+-]?\d+)?%?|(?i:[+-]?inf(inity)?)"
 _PATTERNS = {
     ".": _TEMPLATE.replace("T", ",").replace("D", r"\."),

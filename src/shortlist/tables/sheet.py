@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from difflib import get_close_matches
 from typing import Any
 
@@ -18,12 +19,23 @@ _TOTALS = r"(?i)(grand |sub)?(totals?|totaal|sum):?"
 
 
 def fold(text: object) -> str:
-    """What is left of a name or value when case, spacing and accent encoding do not count.
+    """A name or value without its case, spacing, Unicode variants and closing full stop.
 
-    >>> fold(" Passed  WITH conditions ")
+    >>> fold(" Passed  WITH conditions.")
     'passed with conditions'
     """
-    return " ".join(unicodedata.normalize("NFC", str(text)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split()).removesuffix(".")
+
+
+def as_text(value: object) -> str:
+    """A cell as a person would type it.
+
+    >>> as_text(529281.0), as_text(pd.Timestamp("2014-09-02"))
+    ('529281', '2014-09-02')
+    """
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, date) else str(value)
 
 
 @dataclass(frozen=True)
@@ -76,7 +88,7 @@ class Sheet:
         """The first cell of a column where a mask holds, in words."""
         position = int(np.argmax(np.asarray(where)))
         value = self.cells[name].iloc[position]
-        shown = "nothing" if pd.isna(value) else repr(str(value)[:60])
+        shown = "nothing" if pd.isna(value) else repr(as_text(value)[:60])
         return f"{shown} on {self.locate(int(self.cells.index[position]))}"
 
     def complain(self, name: str, where: Array | pd.Series, problem: str) -> ShortlistError:

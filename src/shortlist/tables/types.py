@@ -9,9 +9,8 @@ from shortlist.compiled import Array
 from shortlist.errors import counted
 from shortlist.labels import NO, YES
 from shortlist.tables.dates import parse_dates
-from shortlist.tables.formats import as_text
 from shortlist.tables.numbers import looks_like_codes, parse_numbers, present
-from shortlist.tables.sheet import Sheet, fold
+from shortlist.tables.sheet import Sheet, as_text, fold
 
 KINDS = ("number", "yes/no", "date", "text")
 _PARSERS = {"number": parse_numbers, "date": parse_dates}
@@ -33,7 +32,7 @@ def infer(sheet: Sheet, name: str) -> Typed:
         values, others = parse(sheet, name)
         if not others.any():
             return Typed(kind, pd.Series(values, column.index))
-        if others.sum() < column.count() / 2:
+        if others.sum() < pd.notna(values).sum():
             remark = (
                 f"mostly {kind}s, but not in {counted(others.sum(), 'row')}, "
                 f"such as {sheet.first(name, others)}"

@@ -19,7 +19,7 @@ from shortlist.errors import ShortlistError
 from shortlist.models.neighbours import Neighbours
 from shortlist.models.reading import Form, read_model
 from shortlist.rows import Layout
-from shortlist.workflow.columns import Column, as_numbers
+from shortlist.workflow.columns import FEW_LEVELS, Column, as_numbers
 from shortlist.workflow.encoding import TO_ZERO, Encoding, LevelCode, NumberCode
 from shortlist.workflow.stored import StoredModel
 
@@ -32,7 +32,6 @@ NAMES = {
     "qda": "quadratic discriminant analysis",
     "nb": "naive Bayes",
 }
-ONE_HOT_LEVELS = 16  # a column with more is encoded as each level's hit rate
 _TREES = ("rf", "hgb", "xgb")
 _QUICK_FOREST_ROWS = 100_000
 
@@ -109,7 +108,7 @@ def _learn_encoding(
     for source, (column, (_, values)) in enumerate(zip(columns, typed.items(), strict=True)):
         if column.kind != "text":
             codes += _number_codes(source, as_numbers(values), standardise)
-        elif len(column.levels) <= ONE_HOT_LEVELS:
+        elif len(column.levels) <= FEW_LEVELS:
             codes += [LevelCode(source, {level: 1.0}, 0.0, 0.0, 0.0) for level in column.levels]
             codes += [LevelCode(source, {}, 0.0, 0.0, 1.0)] if column.missing else []
         else:

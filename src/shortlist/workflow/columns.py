@@ -1,5 +1,6 @@
 """What a model remembers of each column: its type, and what was usual in it."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ from shortlist.tables.numbers import MISSING
 from shortlist.tables.sheet import Sheet, fold
 from shortlist.tables.types import read_as
 
+FEW_LEVELS = 16  # built-in models one-hot encode these; with more, they use each level's hit rate
 MOST_LEVELS = 2000
 
 
@@ -82,8 +84,8 @@ class Column:
     def _spelling(self, text: str) -> str | None:
         if text in self.levels:
             return text
-        key = level_key(text)
-        return self._by_key.get(key, None if key in MISSING else text)
+        unknown = None if text.lower() in MISSING else unicodedata.normalize("NFC", text)
+        return self._by_key.get(level_key(text), unknown)
 
     @cached_property
     def _by_key(self) -> dict[str, str]:

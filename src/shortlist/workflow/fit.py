@@ -14,8 +14,8 @@ from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, counted, listing
 from shortlist.models.lineage import unwrap
 from shortlist.ranking.quality import auc, auc_margin, hits_in_top
-from shortlist.tables.formats import as_text, open_sheet
-from shortlist.tables.sheet import Settings, Sheet
+from shortlist.tables.formats import open_sheet
+from shortlist.tables.sheet import Settings, Sheet, as_text
 from shortlist.workflow.builtin import NAMES, fit_builtin, import_xgboost, quick_models
 from shortlist.workflow.columns import Column, level_key
 from shortlist.workflow.descriptions import read_descriptions
@@ -151,7 +151,7 @@ def _check_split(history: History, held: Array) -> None:
 
 
 def _validation_rows(hits: Array, rows: Array, groups: Any, time: Any) -> tuple[Array, Array]:
-    """Some of `rows`, and a mask of those among them to validate on, split as the calibration was."""
+    """Some of `rows`, and a mask of those to validate on, split as the calibration was."""
     random = np.random.default_rng(1)
     rows = np.sort(random.permutation(rows)[:VALIDATION_ROWS])
     units = [None if each is None else each[rows] for each in (groups, time)]

@@ -15,8 +15,7 @@ from shortlist.forest.form import Forest
 from shortlist.models.lineage import trace, unwrap
 from shortlist.models.reading import Preprocessing, check_same, read_estimator, read_model
 from shortlist.rows import Layout
-from shortlist.tables.formats import as_text
-from shortlist.tables.sheet import Sheet
+from shortlist.tables.sheet import Sheet, as_text
 from shortlist.tables.types import Typed, is_yes_no, read_as
 from shortlist.workflow.builtin import import_xgboost
 from shortlist.workflow.columns import Column, read_columns

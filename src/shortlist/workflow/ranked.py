@@ -22,7 +22,7 @@ from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings, Sheet
 from shortlist.tables.types import text_of
 from shortlist.workflow import wording
-from shortlist.workflow.columns import read_columns
+from shortlist.workflow.columns import FEW_LEVELS, read_columns
 from shortlist.workflow.descriptions import read_descriptions, titles
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.progress import Progress, silent
@@ -166,26 +166,35 @@ def _carried(sheet: Sheet, id_column: str | None, keep: Sequence[str]) -> pd.Dat
     ]
     if not sheet.name.lower().endswith(".parquet"):
         cells = pd.DataFrame({name: text_of(values) for name, values in cells.items()}, cells.index)
+    if ids and (unnamed := cells[ids[0]].isna()).any():
+        raise sheet.complain(
+            ids[0], unnamed, "where an id belongs; fill it in, or choose another --id"
+        )
     if not ids:
         cells.insert(0, "row number" if "row" in cells else "row", np.arange(1, len(cells) + 1))
     return cells
 
 
 def _surprises(model: FittedModel, features: pd.DataFrame) -> list[str]:
-    """Columns that the model can take, but that mostly hold what it has never seen."""
-    emptied, renamed = [], []
-    for column in model.columns if len(features) >= 20 else []:
+    """What the model can take, but is more likely a fault in the export than news."""
+    notes, emptied = [], []
+    for column in model.columns:
         values = features[column.name]
-        if values.isna().mean() > column.missing + 0.5:
+        if len(values) >= 20 and values.isna().mean() > column.missing + 0.5:
             emptied.append(column.name)
-        elif column.kind == "text":
-            known = values.isin(list(column.levels)).mean()
-            renamed += [column.name] if known < sum(column.levels.values()) - 0.5 else []
-    return [
-        f"Unlike in the history, most cases have {what} in {listing(names)}; check the export."
-        for what, names in (("no value", emptied), ("an unknown level", renamed))
-        if names
-    ]
+        if column.kind != "text":
+            continue
+        unknown = values[values.notna() & ~values.isin(list(column.levels))]
+        # Among many levels a few new ones are usual.
+        usual = 0 if len(column.levels) <= FEW_LEVELS else 1.5 - sum(column.levels.values())
+        if len(unknown) > usual * len(values):
+            notes.append(
+                f"In {counted(len(unknown), 'case')}, {column.name!r} has a level that the model "
+                f"does not know: {listing(unknown.unique(), 3)}."
+            )
+    if emptied:
+        notes.append(f"Unlike in the history, most cases have no value in {listing(emptied)}.")
+    return notes
 
 
 @contextmanager

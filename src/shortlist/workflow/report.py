@@ -1,6 +1,5 @@
 """The list as one HTML file that needs no network."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from shortlist.charts import render, style
 from shortlist.charts.force import NAMED, force_chart, force_segments
 from shortlist.errors import ShortlistError
 from shortlist.explain.explanation import Explanation
-from shortlist.tables.formats import as_text
+from shortlist.tables.sheet import as_text
 from shortlist.tables.write import replacing
 from shortlist.workflow import wording
 from shortlist.workflow.progress import Progress, silent
@@ -30,16 +29,14 @@ def write_report(ranked: RankedList, path: Path, progress: Progress = silent) ->
             f"A report holds at most {MOST_CASES:,} cases, not {len(ranked):,}; lower --top, "
             "or write .csv, .xlsx or .parquet."
         )
-    with ThreadPoolExecutor(1) as pool:
-        script = pool.submit(render.script)
-        cases = _cases(ranked, progress)
-        with progress("Writing the report"):
-            page = _page(ranked, cases, script.result())
+    cases = _cases(ranked, progress)
+    with progress("Writing the report"):
+        page = _page(ranked, cases)
     with replacing(path) as file:
         file.write(page.encode())
 
 
-def _page(ranked: RankedList, cases: list[dict[str, Any]], script: str) -> str:
+def _page(ranked: RankedList, cases: list[dict[str, Any]]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("shortlist.workflow"),
         autoescape=True,
@@ -58,7 +55,7 @@ def _page(ranked: RankedList, cases: list[dict[str, Any]], script: str) -> str:
         cases=cases,
         verdict=wording.verdict(summary.performance, ranked.title(summary.performance.rule_column)),
         chart=force_chart(None, None, percent=True).to_dict(),
-        script=script,
+        script=render.script(),
         style=style,
     )
 

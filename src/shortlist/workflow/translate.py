@@ -16,7 +16,7 @@ from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
 from shortlist.models.lineage import Step, Trace, kind_of
 from shortlist.models.reading import Preprocessing
-from shortlist.tables.formats import as_text
+from shortlist.tables.sheet import as_text
 from shortlist.workflow.columns import Column
 from shortlist.workflow.encoding import TO_ZERO, Encoding, LevelCode, NumberCode
 
@@ -24,7 +24,7 @@ _ENCODERS = ("sklearn.OneHotEncoder", "sklearn.OrdinalEncoder", "sklearn.TargetE
 
 
 class Translation:
-    """`used` are the positions in `names` that reach the model; `levels`, its categories by those."""
+    """`used` are the positions in `names` that reach the model; some of them have `levels`."""
 
     def __init__(self, preprocessing: Preprocessing, traces: list[Trace], names: list[str]) -> None:
         self._preprocessing = preprocessing

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.ranking.hit_rate import Expectation
-from shortlist.tables.formats import as_text
+from shortlist.tables.sheet import as_text
 from shortlist.workflow.columns import Column
 from shortlist.workflow.fitted import Performance
 

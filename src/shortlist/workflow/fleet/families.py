@@ -24,9 +24,9 @@ EQUIPMENT = _split(
     "lifeboat, cargo heating, gas detection"
 )
 CARGO = _split(
-    "sand, gravel, coal, ore, scrap, steel, grain, fodder, fertiliser, salt, timber, cement, waste, "
-    "containers, vehicles, diesel, petrol, chemicals, liquid gas, vegetable oil, paper, clay, "
-    "slag, machinery"
+    "sand, gravel, coal, ore, scrap, steel, grain, fodder, fertiliser, salt, timber, cement, "
+    "waste, containers, vehicles, diesel, petrol, chemicals, liquid gas, vegetable oil, "
+    "paper, clay, slag, machinery"
 )
 WATERS = _split(
     "Waal, Rhine, Meuse, IJssel, Lek, Merwede, Western Scheldt, Oude Maas, Nieuwe Maas, "
@@ -281,7 +281,7 @@ def owner(v: Visits) -> Iterator[Feature]:
 
 def inspections(v: Visits, findings: Array) -> Iterator[Feature]:
     """`findings` is (visits, RULES). A visit sees only earlier ones."""
-    found = findings.any(axis=1)
+    found = np.asarray(findings.any(axis=1))
     last = v.previous(v.date)
     yield "last_inspected", "Date of the previous inspection", "", last
     yield "days_since", "Time since the previous inspection", "days", (v.date - last).dt.days
@@ -312,7 +312,7 @@ def inspections(v: Visits, findings: Array) -> Iterator[Feature]:
 
 
 def aggregates(v: Visits, findings: Array) -> Iterator[Feature]:
-    found = findings.any(axis=1)
+    found = np.asarray(findings.any(axis=1))
     for unit, whose, by in (("ship", "this ship", v.ship), ("owner", "the owner's ships", v.owner)):
         visits, violations = v.earlier(np.ones(len(by)), by), v.earlier(found, by)
         share = 100 * violations / np.where(visits > 0, visits, np.nan)
