@@ -25,7 +25,7 @@ def run():
             seconds, _ = timed(lambda: subprocess.run(command, **options), repeats)
             row(
                 title,
-                f"{seconds:.1f}",
+                f"{seconds:.2f}",
                 against(f"{target} s", seconds < target) if target else "none",
             )
 
