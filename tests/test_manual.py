@@ -23,4 +23,4 @@ def test_links_lead_somewhere():
             target = page.parent / name if name else page
             assert target.exists(), (page.name, name)
             if anchor:
-                assert f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+                assert f"#-{anchor}\n" in target.read_text("utf-8").lower().replace(" ", "-")

@@ -45,7 +45,7 @@ def test_every_table_format_holds_the_librarys_list(shortlist, fit, files):
     measures = ["rank", "hit_rate", "probability", "confidence", "credibility"]
     for name, read in {
         "list.csv": lambda path: pd.read_csv(path, dtype={"id": str}),
-        "list.xlsx": lambda path: pd.read_excel(path, dtype={"id": str}),
+        "list.xlsx": lambda path: pd.read_excel(path, dtype={"id": str}, engine="openpyxl"),
         "list.parquet": pd.read_parquet,
     }.items():
         shortlist(

@@ -108,7 +108,7 @@ def _delimited(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[S
 
 
 def _workbook(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[Sheet, list[str]]:
-    with python_calamine.load_workbook(path) as book:
+    with python_calamine.load_workbook(path, load_merged_cells=False) as book:
         names = book.sheet_names
         if settings.sheet in names:
             names = [settings.sheet]

@@ -86,7 +86,9 @@ def _estimator(name: str, rows: int) -> Any:
         return QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.3, tol=0.0)
     if name == "nb":
         return GaussianNB(var_smoothing=0.05)
-    return LogisticRegression(C=0.1, max_iter=500)
+    # scikit-learn 1.10 replaces C by its inverse.
+    penalty = {"alpha": 10.0} if "alpha" in LogisticRegression().get_params() else {"C": 0.1}
+    return LogisticRegression(max_iter=500, **penalty)
 
 
 def import_xgboost() -> Any:
