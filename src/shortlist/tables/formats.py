@@ -108,7 +108,7 @@ def _delimited(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[S
 
 
 def _workbook(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[Sheet, list[str]]:
-    with python_calamine.load_workbook(path, load_merged_cells=False) as book:
+    with python_calamine.load_workbook(path) as book:
         names = book.sheet_names
         if settings.sheet in names:
             names = [settings.sheet]
@@ -116,7 +116,12 @@ def _workbook(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[Sh
             raise ShortlistError(
                 f"{path.name} has no sheet {settings.sheet!r}; use one of {listing(names)}."
             )
-        grids = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+        grids = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            for name in names
+        }
     headers = {name: find_header(grid, wanted) for name, grid in grids.items() if grid}
     if not headers:
         raise _empty(path)
