@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from shortlist.errors import ShortlistError, ShortlistWarning
     from shortlist.explain.explainer import Explainer
     from shortlist.explain.explanation import Explanation
+    from shortlist.explain.representatives import representatives
     from shortlist.ranking.order import rank
     from shortlist.tables.read import read_table
     from shortlist.workflow.model_file import load_model
@@ -24,6 +25,7 @@ __all__ = [
     "load_model",
     "rank",
     "read_table",
+    "representatives",
 ]
 
 # Names load on first use, so that `import shortlist` and `shortlist --help` stay instant.
@@ -35,6 +37,7 @@ _HOMES = {
     "ShortlistWarning": "errors",
     "load_model": "workflow.model_file",
     "rank": "ranking.order",
+    "representatives": "explain.representatives",
     "read_table": "tables.read",
 }
 

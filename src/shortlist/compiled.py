@@ -1,7 +1,10 @@
 """How kernels are compiled and spread over threads."""
 
+import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -13,27 +16,39 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_THREAD_NAME = "shortlist-kernel"
+
 
 def kernel(function: Function) -> Function:
     """Compile on first call and cache on disk. No fastmath: ties and NaN must stay as they are."""
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
+def helper(function: Function) -> Function:
+    """A kernel that allocates nothing, and so can skip counting references to its arrays."""
+    return cast(Function, numba.njit(cache=True, error_model="numpy", _nrt=False)(function))
+
+
+def thread_count() -> int:
+    """Every core, or NUMBA_NUM_THREADS."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """Map over every core (or NUMBA_NUM_THREADS), keeping the order.
+    """Map over the threads, keeping the order.
 
     Kernels release the interpreter lock, so plain threads run them in parallel. Unlike numba's
     own pool, these survive a fork and may be entered from several threads at once.
     """
-    threads = min(len(items), numba.config.NUMBA_NUM_THREADS)
-    if threads <= 1:
-        yield from map(work, items)
-        return
-    pool = ThreadPoolExecutor(threads)
-    try:
-        yield from pool.map(work, items)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    nested = threading.current_thread().name.startswith(_THREAD_NAME)
+    if nested or min(len(items), thread_count()) <= 1:
+        return map(work, items)
+    return _pool(os.getpid()).map(work, items)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(thread_count(), _THREAD_NAME)
 
 
 def blocks(count: int, size: int) -> list[slice]:

@@ -10,38 +10,48 @@ import numpy as np
 
 from shortlist.compiled import Array, kernel
 
-KINDS = ("identity", "share", "logistic", "softmax", "exp")
-
 
 @dataclass(frozen=True)
 class Link:
     """Reads sums that are counted in units of 1 / `scale`.
 
     "identity": one sum per class, or a regressor's prediction. "share": the second of two
-    classes' probability. "logistic": its log-odds. "softmax": one margin per class. "exp": the
-    logarithm of a regressor's prediction.
+    classes' probability. "logistic": its log-odds. "softmax": one margin per class. "sigmoid":
+    each output's own log-odds. "exp": the logarithm of a regressor's prediction. Margins are
+    multiplied by `slope` on their way through.
     """
 
     kind: str = "identity"
     scale: float = 1.0
+    slope: float = 1.0
 
-    def raw(self, sums: Array) -> Array:
-        """A forest's probabilities, a booster's margins or a regressor's prediction."""
+    @property
+    def is_plain(self) -> bool:
+        """Whether the response is the margin itself."""
+        return self.kind in ("identity", "share")
+
+    def source(self, label: int) -> tuple[int, float]:
+        """Which sum a class's margin moves with, and in which direction."""
+        return (0, 2.0 * label - 1) if self.kind in ("share", "logistic") else (label, 1.0)
+
+    def margin(self, sums: Array) -> Array:
+        """The sums in their own units, one line per class."""
         if self.kind == "share":
             # Subtracting before dividing keeps ties between the two classes exact.
             return np.asarray(np.concatenate([self.scale - sums, sums]) / self.scale)
         values = sums / self.scale
-        if self.kind == "logistic":
-            return np.concatenate([-values, values])
-        return np.exp(values) if self.kind == "exp" else values
+        return np.concatenate([-values, values]) if self.kind == "logistic" else values
 
     def response(self, sums: Array) -> Array:
         """A classifier's probabilities or a regressor's prediction."""
+        if self.is_plain:
+            return self.margin(sums)
+        values = sums / (self.scale / self.slope)
         if self.kind == "logistic":
-            return _logistic(sums[0] / self.scale)
-        if self.kind == "softmax":
-            return _softmax(sums / self.scale)
-        return self.raw(sums)
+            return _logistic(values[0])
+        if self.kind == "sigmoid":
+            return _logistic(values.ravel())[1].reshape(values.shape)
+        return _softmax(values) if self.kind == "softmax" else np.exp(values)
 
 
 @kernel

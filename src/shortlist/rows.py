@@ -1,5 +1,6 @@
 """Users' frames and arrays, brought into the columns and order that a model expects."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -31,6 +32,13 @@ def take(rows: Rows, positions: Array | slice) -> Rows:
     return rows.iloc[positions] if isinstance(rows, pd.DataFrame) else rows[positions]
 
 
+def column_names(model: object) -> list[str] | None:
+    """Those that a model was fitted on, unless its library made them up."""
+    found = getattr(model, "feature_names_in_", getattr(model, "feature_names_", None))
+    names = [] if found is None else [str(name) for name in found]
+    return None if names == [f"Column_{at}" for at in range(len(names))] else names
+
+
 @dataclass(frozen=True)
 class Layout:
     """The columns that a model takes. `width` is None for one-dimensional input, such as texts."""
@@ -41,12 +49,11 @@ class Layout:
 
     @classmethod
     def of(cls, X: Any, model: object = None) -> "Layout":
-        """The layout that `model` was fitted on, as far as it says; otherwise that of `X`."""
+        """The layout that `model` was fitted on, as far as it says; otherwise that of `X`, if any."""
         polars = nw.dependencies.is_polars_dataframe(X)
+        if names := column_names(model):
+            return cls(tuple(names), len(names), polars)
         rows = as_rows(X)
-        names = getattr(model, "feature_names_in_", None)
-        if names is not None:
-            return cls(tuple(str(name) for name in names), len(names), polars)
         width = getattr(model, "n_features_in_", rows.shape[1] if rows.ndim == 2 else None)
         if isinstance(rows, pd.DataFrame) and rows.shape[1] == width:
             return cls(tuple(rows.columns), width, polars)
@@ -56,7 +63,10 @@ class Layout:
         """Frames align by name and may hold more columns; arrays are taken in order."""
         rows = as_rows(X)
         if self.names is not None and isinstance(rows, pd.DataFrame):
-            return self._by_name(rows, list(self.names))
+            names = list(self.names)
+            if rows.columns.tolist() == names and rows.columns.is_unique:
+                return rows
+            return rows.iloc[:, _positions(rows.columns.tolist(), names)].set_axis(names, axis=1)
         if self.width is None:
             return rows
         if rows.ndim != 2:
@@ -87,16 +97,28 @@ class Layout:
             return [f"x{position}" for position in range(self.width or 0)]
         return [str(name) for name in self.names]
 
-    @staticmethod
-    def _by_name(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
-        if frame.columns.is_unique and frame.columns.tolist() == names:
-            return frame
-        if missing := [name for name in names if name not in frame.columns]:
-            raise ShortlistError(
-                f"X lacks {listing(missing)}, which the model uses; add what is missing, "
-                "or fit the model without it."
-            )
-        repeated = frame.columns[frame.columns.duplicated()].intersection(names)
-        if len(repeated):
-            raise ShortlistError(f"X has several columns named {listing(repeated)}; rename them.")
-        return frame[names]
+    def names_in(self, X: Any) -> list[str]:
+        """The features as `X` names them, where it does."""
+        if not nw.dependencies.is_into_dataframe(X):
+            return self.feature_names
+        columns = list(getattr(X, "column_names", X.columns))
+        order = range(len(columns)) if self.names is None else _positions(columns, list(self.names))
+        return [str(columns[at]) for at in order]
+
+
+def _positions(columns: list[Any], names: list[Any]) -> list[int]:
+    # Libraries store names as text, and LightGBM with underscores for spaces.
+    places = {str(name).replace(" ", "_"): at for at, name in enumerate(columns)}
+    places |= {name: at for at, name in enumerate(columns)}
+    missing = [name for name in names if name not in places]
+    if missing == [str(at) for at in range(len(columns))]:
+        return list(range(len(columns)))  # CatBoost's names for the columns of an array
+    if missing:
+        raise ShortlistError(
+            f"X lacks {listing(missing)}, which the model uses; add what is missing, "
+            "or fit the model without it."
+        )
+    uses = Counter(columns)
+    if repeated := [name for name in dict.fromkeys(names) if uses[name] > 1]:
+        raise ShortlistError(f"X has several columns named {listing(repeated)}; rename them.")
+    return [places[name] for name in names]

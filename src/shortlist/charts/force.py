@@ -1,59 +1,38 @@
 """The force plot: what pushes one case's output up meets what pushes it down, at the output."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
-import numpy as np
 
-from shortlist.charts.style import CONFIG, INK, LOWERS, MUTED, RAISES
-from shortlist.compiled import Array
-
-Segment = dict[str, Any]
-NAMED = 10
+from shortlist.charts.palette import INK, LOWERS, MUTED, RAISES
+from shortlist.charts.segments import Segment
+from shortlist.charts.style import by_sign, styled
 
 
-def largest(values: Array, most: int = NAMED) -> list[int]:
-    """Positions of the largest values by size, without zeros."""
-    return [int(at) for at in np.argsort(-np.abs(values), kind="stable")[:most] if values[at] != 0]
+def force_template() -> alt.TopLevelMixin:
+    """For shares, on a page that gives the width, a data set "segments" and the key itself."""
+    return styled(_forces(None, percent=True).properties(data={"name": "segments"}))
 
 
-def force_segments(
-    names: Sequence[str] | dict[int, str], values: Array, stderr: Array, base: float
-) -> list[Segment]:
-    """The largest values by name and the rest together, laid out from the output outwards."""
-    output = float(base + values.sum())
-    named = largest(values)
-    segments: list[Segment] = [
-        {"kind": "base", "start": float(base)},
-        {"kind": "output", "start": output},
-    ]
-    for kind, sign in (("raises", 1), ("lowers", -1)):
-        parts = [
-            (str(n), names[at], [at]) for n, at in enumerate(named, 1) if values[at] * sign > 0
-        ]
-        if rest := [int(at) for at in np.flatnonzero(values * sign > 0) if at not in named]:
-            parts.append(("", f"{len(rest)} smaller", rest))
-        start = output
-        for number, name, members in parts:
-            effect = float(values[members].sum())
-            segments.append(
-                {
-                    "kind": kind,
-                    "number": number,
-                    "name": name,
-                    "start": start,
-                    "end": start - effect,
-                    "effect": effect,
-                    "error": float(np.linalg.norm(stderr[members])),
-                }
-            )
-            start -= effect
-    return segments
+def keyed_force_chart(segments: list[Segment], title: str) -> alt.TopLevelMixin:
+    """With a key to the numbers, in two columns."""
+    key = (
+        alt.Chart(width=720, height=alt.Step(19))
+        .transform_filter("datum.number")
+        .transform_calculate(
+            line="(datum.number - 1) % 5",
+            words="datum.number + '   ' + datum.name + '   ' + format(datum.effect, '+.3~g')",
+        )
+        .mark_text(
+            align="left", fontSize=12, limit=340, x=alt.ExprRef("datum.number > 5 ? 376 : 36")
+        )
+        .encode(y=alt.Y("line:O").axis(None), text="words:N", color=by_sign())
+    )
+    forces = _forces(title, percent=False).properties(width=720)
+    return styled(alt.vconcat(forces, key, data={"values": segments}, spacing=8))
 
 
-def force_chart(segments: list[Segment] | None, title: str | None, percent: bool) -> alt.LayerChart:
-    """With None for segments, a template that fills its container from a data set "segments"."""
+def _forces(title: str | None, percent: bool) -> alt.LayerChart:
     number, effect = (".0%", "+.1%") if percent else (".3~g", "+.3~g")
     axis = alt.Axis(title=title, format=".0%" if percent else "~g", grid=False, tickCount=6)
     if percent:
@@ -111,7 +90,5 @@ def force_chart(segments: list[Segment] | None, title: str | None, percent: bool
         names.encode(text="name:N", color=side),
         *marker("base", "average", 6, MUTED, 400),
         *marker("output", "this case", 24, INK, 700),
-        data={"name": "segments"} if segments is None else {"values": segments},
     )
-    sized = chart.properties(width="container" if segments is None else 720, height=98)
-    return sized.configure(**CONFIG)  # type: ignore[no-any-return]
+    return chart.properties(height=98)

@@ -1,16 +1,26 @@
 """The look that all charts share."""
 
+import json
 from typing import Any
 
-# Orange and blue stay apart without colour vision, and both carry white text.
-RAISES = "#c2410c"
-LOWERS = "#1d64a8"
-INK = "#1c2430"
-MUTED = "#5b6573"
-RULE = "#d5d9e0"
+import altair as alt
+import pandas as pd
+
+from shortlist.charts.palette import LOWERS, MUTED, RAISES, RULE
+
+WIDTH = 480
 
 CONFIG: dict[str, Any] = {
     "font": "Inter, system-ui, Helvetica, Arial, sans-serif",
+    "legend": {
+        "labelColor": MUTED,
+        "labelFontSize": 12,
+        "titleColor": MUTED,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "gradientThickness": 10,
+        "gradientLength": 120,
+    },
     "view": {"stroke": None},
     "axis": {
         "domainColor": RULE,
@@ -23,3 +33,37 @@ CONFIG: dict[str, Any] = {
         "titleFontWeight": "normal",
     },
 }
+
+
+def styled(chart: Any, **more: Any) -> alt.TopLevelMixin:
+    return chart.configure(**CONFIG, **more)  # type: ignore[no-any-return]
+
+
+def side_by_side(*charts: Any) -> alt.TopLevelMixin:
+    plain = [chart.copy(deep=False) for chart in charts]
+    for chart in plain:
+        chart.config = alt.Undefined
+    return styled(alt.hconcat(*plain, spacing=32).resolve_scale(color="independent"))
+
+
+def records(table: pd.DataFrame) -> dict[str, Any]:
+    """Inline data, with null for what JSON cannot hold."""
+    return {
+        "values": json.loads(
+            table.to_json(orient="records", date_format="iso", double_precision=15)
+        )
+    }
+
+
+def named_axis(field: str) -> alt.Y:
+    """Names down the side, in the order of the data."""
+    return (
+        alt.Y(f"{field}:N")
+        .sort(None)
+        .title(None)
+        .axis(ticks=False, domain=False, labelLimit=320, labelPadding=8)
+    )
+
+
+def by_sign() -> Any:
+    return alt.when("datum.effect > 0").then(alt.value(RAISES)).otherwise(alt.value(LOWERS))

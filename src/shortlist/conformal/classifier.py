@@ -17,6 +17,7 @@ from shortlist.conformal.scores import SCORES
 from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, check_choice, counted, listing, warn
 from shortlist.labels import evident_positive, position_of
+from shortlist.models.boosters import adapt
 from shortlist.models.predictor import Predictor
 from shortlist.rows import Layout, Rows, take
 
@@ -104,7 +105,7 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     def calibrate(self, X: Any, y: Any) -> Self:
         """Calibrate on rows that the fitted model has never seen, replacing any earlier ones."""
-        model = getattr(self, "model_", self.model)
+        model = adapt(getattr(self, "model_", self.model))
         if not hasattr(model, "classes_"):
             raise NotFittedError("The model is not fitted; fit it first, or call fit(X, y).")
         self._check_settings(model)

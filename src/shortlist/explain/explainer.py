@@ -1,50 +1,42 @@
-"""Choose a route for a model, and explain rows along it."""
+"""Choose a route for a model's output, and explain rows along it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
-from shortlist.compiled import Array, blocks, in_threads
-from shortlist.conformal.classifier import ConformalClassifier
-from shortlist.errors import ShortlistError, check_choice, counted, warn
-from shortlist.explain.estimate import (
-    MOST_EXACT_PLAYERS,
-    Effort,
-    Estimate,
-    enumerate_all,
-    sample,
-)
-from shortlist.explain.explanation import Explanation
-from shortlist.explain.games import BlackBoxGame, Case, Game, game_for
-from shortlist.explain.kernels.orders import row_seeds
-from shortlist.labels import evident_positive, position_of
-from shortlist.models.predictor import Predictor
-from shortlist.rows import Layout, Rows, take
+from shortlist.errors import ShortlistError, UnreadableModelError
+from shortlist.explain.exact import ExactRoute, Values, exact_route
+from shortlist.explain.explanation import Explanation, Interactions, Result
+from shortlist.explain.representatives import Representatives
+from shortlist.explain.sampled import SampledRoute
+from shortlist.explain.subject import CONFORMAL, Subject, dense, needs_background
+from shortlist.rows import Rows
 
-OUTPUTS = ("raw", "probability", "confidence", "credibility")
-MOST_FEATURES = 60_000
-_BATCH_ROWS = 512
+Progress = Callable[[int], None]
+Kind = TypeVar("Kind", bound=Result)
+MOST_INTERACTION_BYTES = 8 * 2**30
 
 
 class Explainer:
-    """Shapley values of a model's output against background rows, one per column of the table.
+    """Shapley values of a model's output, one per column of the table.
 
     Parameters
     ----------
-    model : ConformalClassifier, fitted model, or function from rows to numbers
-    background : rows to compare with, all of which are used
-        A ConformalClassifier brings 100 of its calibration rows.
-    output : "raw", "probability", "confidence" or "credibility"
-        By default probability for a classifier and raw otherwise. Raw is a forest's probability,
-        a booster's or linear model's margin, or a regressor's prediction.
+    model : ConformalClassifier, fitted model or Booster, or function from rows to numbers
+    background : rows to compare with, all of which are used, or `representatives(...)` of them
+        A ConformalClassifier brings 100 of its calibration rows. Without any, a tree model's sum
+        is explained path-dependently, by the training rows that its trees remember.
+    output : "raw", "margin", "probability", "confidence" or "credibility"
+        By default probability for a classifier and raw otherwise; without a background, what the
+        trees sum to. Raw is a forest's probability, a booster's or linear model's margin, or a
+        regressor's prediction. Margin differs from it only for a regressor with a link, such as
+        a Poisson model's logarithm.
     tolerance : float
-        Sample until ‖stderr‖ ≤ tolerance × ‖values‖ for the row. 0 asks for exact values, which
-        takes 16 features at most.
+        Where values are sampled, go on until ‖stderr‖ ≤ tolerance × ‖values‖ for the row. 0 asks
+        for exact values, which then takes 16 features at most.
     max_walks : int
         Stop there for any one row, with a warning.
     random_state : int or None
@@ -72,196 +64,114 @@ class Explainer:
         max_walks: int = 100_000,
         random_state: int | None = 0,
     ) -> None:
-        self._conformal = model if isinstance(model, ConformalClassifier) else None
-        self._predictor, self.background = _predictor_and_background(model, background)
-        # Held here, so that calibrating the classifier again cannot change this explainer.
-        self._calibration = model.calibration_ if self._conformal else None
-        self._is_classifier = hasattr(self._predictor.model, "classes_")
-        has_probability = hasattr(self._predictor.model, "predict_proba")
-        self.output = output or ("probability" if has_probability else "raw")
-        self._check_output(self.output)
-        self.feature_names = self._predictor.layout.feature_names
-        self._effort = _checked_effort(tolerance, max_walks, len(self.feature_names))
-        self._seed = np.random.SeedSequence(random_state).generate_state(1, np.uint64)[0]
-        self._game = self._choose_game()
-        self._exact = self._effort.enumerates(len(self.feature_names))
-        self.route = "exact" if self._exact else self._game.route
-        self.why_black_box = self._predictor.unread
+        if not (isinstance(tolerance, Real) and 0 <= tolerance <= 1):
+            raise ShortlistError(
+                f"tolerance is {tolerance!r}; give a share from 0 to 1, such as 0.1."
+            )
+        self._subject = Subject(model, background, output)
+        self._effort = (
+            tolerance,
+            max_walks,
+            np.random.SeedSequence(random_state).generate_state(1, np.uint64)[0],
+        )
+        self._checked_on_real_rows = self._subject.background is not None
+        self.output = self._subject.output
+        self.background = self._subject.background
+        self.feature_names = self._subject.predictor.layout.feature_names
+        self.why_black_box = self._subject.predictor.unread
+        self.route = self._route_name(self.output, pairs=False)
 
-        outputs = len(self._game.link.raw(self._game.starts))
-        self._classes = np.asarray(getattr(self._predictor.model, "classes_", range(outputs)))
-        self._positive = evident_positive(self._classes)
-        if self._conformal and model.positive_ is not None:
-            self._positive = position_of(model.positive_, self._classes)
-
-    def explain(
-        self, X: Any, label: Any = None, progress: Callable[[int], None] | None = None
-    ) -> Explanation:
-        """Explain each row of `X`, calling `progress(1)` after each.
+    def explain(self, X: Any, label: Any = None, progress: Progress | None = None) -> Explanation:
+        """Explain each row of `X`, calling `progress` with each number of rows done.
 
         `label` defaults to the positive class and, without one, to each row's prediction.
         """
         return self.explain_together(X, [self.output], label, progress)[self.output]
 
     def explain_together(
+        self, X: Any, outputs: Sequence[str], label: Any = None, progress: Progress | None = None
+    ) -> dict[str, Explanation]:
+        """Explain several outputs, sharing walks. Each equals its separate explanation."""
+        return self._run(Explanation, X, outputs, label, progress)
+
+    def interactions(
+        self, X: Any, label: Any = None, progress: Progress | None = None
+    ) -> Interactions:
+        """Split each value into a part of its own and a part shared with each other feature."""
+        return self._run(Interactions, X, [self.output], label, progress)[self.output]
+
+    def _run(
         self,
+        kind: type[Kind],
         X: Any,
         outputs: Sequence[str],
-        label: Any = None,
-        progress: Callable[[int], None] | None = None,
-    ) -> dict[str, Explanation]:
-        """Explain several outputs with the same walks. Each equals its separate explanation."""
+        label: Any,
+        progress: Progress | None,
+    ) -> dict[str, Kind]:
+        subject, pairs = self._subject, kind is Interactions
         for output in outputs:
-            self._check_output(output)
-            if self._predictor.reading is None and (output == "raw") != (self.output == "raw"):
-                raise ShortlistError(
-                    "A black box's raw output comes from another call than its probabilities; "
-                    f"make an Explainer with output={output!r}."
-                )
-        if self._conformal and {"confidence", "credibility"} & set(outputs):
-            self._conformal.warn_if_pooled()
-        rows = _dense(self._predictor.layout.align(X))
-        labels = self._labels(rows, label)
-        estimates = []
-        for estimate in self._estimates(rows, labels, list(dict.fromkeys(outputs))):
-            estimates.append(estimate)
-            if progress:
-                progress(1)
+            subject.check_output(output)
+        if subject.conformal and set(CONFORMAL) & set(outputs):
+            subject.conformal.warn_if_pooled()
+        X, weights = (X.rows, X.weights) if isinstance(X, Representatives) else (X, None)
+        rows = self._checked(dense(subject.predictor.layout.align(X)), pairs)
+        labels = subject.labels(rows, label)
+
+        sampled = [output for output in dict.fromkeys(outputs) if self._exact_for(output) is None]
+        report, silent = progress or _ignore, _ignore
+        found: dict[str, Values] = {}
+        if sampled:
+            found = self._sampled.explain(rows, labels, sampled, pairs, report)
+        for output in outputs:
+            if output not in found and (route := self._exact_for(output)):
+                found[output] = route.explain(rows, labels, pairs, silent if found else report)
+        names = subject.predictor.layout.names_in(X)
+        classes = subject.classes[labels] if len(subject.classes) > 1 else None
         return {
-            output: self._gather([each[output] for each in estimates], rows, labels, output)
+            output: kind.of(
+                found[output],
+                names,
+                rows,
+                output,
+                classes,
+                self._route_name(output, pairs),
+                weights,
+            )
             for output in outputs
         }
 
-    def _estimates(
-        self, rows: Rows, labels: Array, outputs: list[str]
-    ) -> Iterator[dict[str, Estimate]]:
-        def estimate(job: tuple[Case, int]) -> dict[str, Estimate]:
-            case, label = job
-            measure = partial(self._measure, label)
-            if self._exact:
-                return enumerate_all(self._game, case, measure, outputs)
-            seed = row_seeds(self._seed, case.cells[None])[0]
-            return sample(self._game, case, measure, outputs, seed, self._effort)
-
-        for batch in blocks(len(rows), _BATCH_ROWS):
-            cases = self._game.deal(take(rows, batch))
-            jobs = list(zip(cases, labels[batch].tolist(), strict=True))
-            yield from in_threads(estimate, jobs) if self._game.threaded else map(estimate, jobs)
-
-    def _measure(self, label: int, sums: Array, outputs: Sequence[str]) -> list[Array]:
-        link = self._game.link
-        if list(outputs) == ["raw"]:
-            return [link.raw(sums)[label]]
-        probabilities = link.response(sums)
-        found = []
-        for output in outputs:
-            if output in ("confidence", "credibility"):
-                found.append(getattr(self._calibration, output)(probabilities, label))
-            else:
-                found.append((link.raw(sums) if output == "raw" else probabilities)[label])
-        return found
-
-    def _labels(self, rows: Rows, label: Any) -> Array:
-        """For each row, the position of the class that stays fixed along its walks."""
-        if len(self._classes) == 1 and label is not None:
-            raise ShortlistError("This model has one output and no classes; leave label out.")
-        if label is not None:
-            return np.full(len(rows), position_of(label, self._classes))
-        if self._positive is not None or len(self._classes) == 1 or len(rows) == 0:
-            return np.full(len(rows), self._positive or 0)
-        if self._is_classifier:
-            predictions = self._predictor.model.predict(self._predictor.layout.native(rows))
-            return np.asarray(pd.Index(self._classes).get_indexer(np.ravel(predictions)))
-        return np.asarray(self._call_black_box(rows).argmax(axis=0))
-
-    def _gather(self, found: list[Estimate], rows: Rows, labels: Array, output: str) -> Explanation:
-        if unfinished := sum(not each.converged for each in found):
-            warn(
-                f"{counted(unfinished, 'row')} stopped at max_walks={self._effort.max_walks} short "
-                f"of tolerance={self._effort.tolerance}; stderr gives their error."
-            )
-        shape = (len(found), len(self.feature_names))
-        return Explanation(
-            values=np.reshape([each.values for each in found], shape),
-            stderr=np.reshape([each.stderr for each in found], shape),
-            base_values=np.array([each.base for each in found]),
-            outputs=np.array([each.output for each in found]),
-            feature_names=self.feature_names,
-            data=pd.DataFrame(rows).set_axis(self.feature_names, axis=1),
-            output=output,
-            labels=self._classes[labels] if len(self._classes) > 1 else None,
-            route=self.route,
-            walks=np.array([each.walks for each in found], int),
-        )
-
-    def _choose_game(self) -> Game:
-        if self._predictor.reading is None:
-            return BlackBoxGame(self._call_black_box, self.background)
-        return game_for(self._predictor.reading, self.background)
-
-    def _call_black_box(self, rows: Rows) -> Array:
-        model = self._predictor.model
-        methods = ["predict_proba", "predict", "__call__"]
-        if self.output == "raw":
-            methods.insert(0, "decision_function")
-        method = next(name for name in methods if hasattr(model, name))
-        result = self._predictor.call(getattr(model, method), rows)
-        if method == "decision_function" and self._is_classifier and len(result) == 1:
-            return np.concatenate([-result, result])
-        return result
-
-    def _check_output(self, output: str) -> None:
-        check_choice("output", output, OUTPUTS)
-        model = self._predictor.model
-        if output in ("confidence", "credibility") and not self._conformal:
+    def _checked(self, rows: Rows, pairs: bool) -> Rows:
+        if (
+            pairs
+            and (size := 8 * len(rows) * len(self.feature_names) ** 2) > MOST_INTERACTION_BYTES
+        ):
             raise ShortlistError(
-                f"Only a calibrated model has {output}; pass "
-                "ConformalClassifier(model).calibrate(X, y)."
+                f"The interactions of {len(rows):,} rows would take {size / 2**30:,.0f} GB; "
+                "ask for fewer rows at a time."
             )
-        if output == "probability" and not (hasattr(model, "predict_proba") or callable(model)):
-            raise ShortlistError(f"{type(model).__name__} has no probabilities; use output='raw'.")
+        if not self._checked_on_real_rows and len(rows):
+            try:
+                self._subject.predictor.check(rows)
+            except UnreadableModelError as error:
+                raise needs_background(error) from None
+            self._checked_on_real_rows = True
+        return rows
+
+    def _exact_for(self, output: str) -> ExactRoute | None:
+        return self._exact if self._subject.is_additive(output) else None
+
+    def _route_name(self, output: str, pairs: bool) -> str:
+        route = self._exact_for(output)
+        return route.name if route else self._sampled.name(pairs)
+
+    @cached_property
+    def _exact(self) -> ExactRoute | None:
+        return exact_route(self._subject.reading, self._subject.background, self._subject.weights)
+
+    @cached_property
+    def _sampled(self) -> SampledRoute:
+        return SampledRoute(self._subject, *self._effort)
 
 
-def _predictor_and_background(model: Any, background: Any) -> tuple[Predictor, Rows]:
-    if isinstance(model, ConformalClassifier):
-        model.check_calibrated()
-        rows = model.background_ if background is None else model.align(background)
-        return model.predictor_, _checked_background(rows)
-    if not (hasattr(model, "predict") or hasattr(model, "predict_proba") or callable(model)):
-        raise ShortlistError(
-            f"A {type(model).__name__} cannot be explained; pass a fitted model or a function."
-        )
-    if background is None:
-        raise ShortlistError("Pass background=, some typical rows to compare each case with.")
-    layout = Layout.of(background, model)
-    rows = _checked_background(layout.align(background))
-    return Predictor(model, layout, rows), rows
-
-
-def _checked_background(rows: Rows) -> Rows:
-    if _dense(rows).ndim != 2 or 0 in rows.shape:
-        raise ShortlistError(
-            f"The background has shape {rows.shape}; pass a table with at least one row."
-        )
-    return rows.copy()
-
-
-def _dense(rows: Rows) -> Rows:
-    if sparse.issparse(rows):
-        raise ShortlistError("Sparse rows cannot be explained; fit and explain on X.toarray().")
-    return rows
-
-
-def _checked_effort(tolerance: float, max_walks: int, features: int) -> Effort:
-    if not (isinstance(tolerance, Real) and 0 <= tolerance <= 1):
-        raise ShortlistError(f"tolerance is {tolerance!r}; give a share from 0 to 1, such as 0.1.")
-    if tolerance == 0 and features > MOST_EXACT_PLAYERS:
-        raise ShortlistError(
-            f"Exact values take at most {MOST_EXACT_PLAYERS} features, not {features}; "
-            "give a tolerance above 0."
-        )
-    if features > MOST_FEATURES:
-        raise ShortlistError(
-            f"At most {MOST_FEATURES:,} features can be explained, not {features:,}; select some."
-        )
-    return Effort(tolerance, max_walks)
+def _ignore(rows: int) -> None:
+    pass

@@ -15,7 +15,6 @@ from shortlist.explain.cells import fingerprints, mix, stack
 from shortlist.explain.kernels.walk import plan_walks, walk_trees
 from shortlist.forest.form import Forest
 from shortlist.forest.packed import slot_values
-from shortlist.links import Link
 from shortlist.models.linear import Linear
 from shortlist.models.reading import Reading
 from shortlist.rows import Rows
@@ -42,7 +41,6 @@ class Game(ABC):
 
     route = "black box"
     threaded = False  # a user's model may not be safe to call from two threads
-    link = Link()
     starts: Array  # the background's sums, (outputs, background)
 
     def __init__(self, background: Rows, width: int) -> None:
@@ -106,7 +104,6 @@ class EncodedGame(Game):
     def __init__(self, reading: Reading, background: Rows) -> None:
         super().__init__(background, len(reading.sources))
         self._reading = reading
-        self.link = reading.form.link
         self._matrix, self.starts = self._prepare(background)
 
     def _prepare(self, rows: Rows) -> tuple[Array, Array]:

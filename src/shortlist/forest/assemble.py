@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -53,9 +54,15 @@ def assemble(
     width: int,
     *,
     average: bool = False,
+    slope: float = 1.0,
     takes_missing: bool = True,
+    single_precision: bool = False,
+    float32: Literal["<", "<="] | None = None,
 ) -> Forest:
-    """A forest whose sums are `base` plus the sum (or the average) of the trees' leaves."""
+    """A forest whose sums are `base` plus the sum (or the average) of the trees' leaves.
+
+    `float32` says that the library casts a row to float32, and on which comparison it goes left.
+    """
     if not trees:
         raise UnreadableModelError("it has no trees")
     sizes = np.array([len(tree.left) for tree in trees])
@@ -70,22 +77,26 @@ def assemble(
     reach = np.maximum.reduceat(np.abs(values).max(axis=1), starts).sum() + np.abs(base).max()
     unit = _SMALL_FRACTIONS * 2.0 ** math.floor(math.log2(2**51 / _SMALL_FRACTIONS / (reach or 1)))
     scale = unit * (len(trees) if average else 1)
+    threshold = np.where(inner, joined("threshold"), 0.0)
+    if float32:
+        threshold[inner] = float32_boundary(threshold[inner], inclusive=float32 == "<=")
     category_set, category_right = _category_sets(trees, starts, len(inner))
     return Forest(
         roots=roots.astype(np.int32),
         output=np.array([tree.output for tree in trees], np.int32),
         left=left.astype(np.int32),
         feature=np.where(inner, joined("feature"), 0).astype(np.int32)[order],
-        threshold=np.where(inner, joined("threshold"), 0.0)[order],
+        threshold=threshold[order],
         missing_right=(inner & joined("missing_right"))[order],
         category_set=category_set[order],
         category_right=category_right,
         values=np.rint(values[order] * unit),
         cover=joined("cover").astype(float)[order],
         base=np.rint(base * scale),
-        link=Link(link, scale),
+        link=Link(link, scale, slope),
         width=width,
         takes_missing=takes_missing,
+        single_precision=single_precision,
     )
 
 

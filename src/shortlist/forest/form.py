@@ -35,6 +35,7 @@ class Forest:
     link: Link
     width: int  # the number of input columns
     takes_missing: bool
+    single_precision: bool = False  # the library computes in float32, so kernels may too
 
     def __post_init__(self) -> None:
         # Kernels do not check their indices, so a forest that would mislead one never exists.

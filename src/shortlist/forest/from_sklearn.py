@@ -1,73 +1,136 @@
-"""scikit-learn's trees, forests and GradientBoosting."""
+"""scikit-learn's trees, forests, bagging, AdaBoost and GradientBoosting."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
-from shortlist.forest.assemble import Tree, assemble, float32_boundary
+from shortlist.forest.assemble import Tree, assemble
 from shortlist.forest.form import Forest
 from shortlist.forest.inputs import Inputs
 
+_BITSET = 1  # the kind of categorical split that lists its levels
+
 
 def read_forest(model: Any) -> tuple[Forest, Inputs]:
-    """A single tree, a random forest or extra trees."""
-    if model.n_outputs_ != 1:
+    """A single tree, a random forest, extra trees, or bagged trees."""
+    members = _members(model)
+    if members[0].n_outputs_ != 1:
         raise UnreadableModelError("it predicts several targets")
-    if getattr(model, "is_categorical_", None) is not None:
-        raise UnreadableModelError("it has categorical splits")
     binary = is_classifier(model) and len(model.classes_) == 2
-    trees = [
-        _tree(member.tree_, member.tree_.value[:, 0, 1 if binary else 0 :])
-        for member in getattr(model, "estimators_", [model])
-    ]
-    forest = assemble(
-        trees,
-        np.zeros(trees[0].values.shape[1]),
-        "share" if binary else "identity",
-        model.n_features_in_,
-        average=True,
-        takes_missing=get_tags(model).input_tags.allow_nan,
+    levels = _levels(model)
+    trees = [_tree(member, member.tree_.value[:, 0, int(binary) :], levels) for member in members]
+    for tree, columns in zip(trees, getattr(model, "estimators_features_", []), strict=False):
+        tree.feature = columns[np.maximum(tree.feature, 0)]
+    if len({tree.values.shape[1] for tree in trees}) > 1:
+        raise UnreadableModelError("its trees know different classes")
+    base = np.zeros(trees[0].values.shape[1])
+    return _assemble(model, trees, base, "share" if binary else "identity", average=True), Inputs(
+        levels
     )
-    return forest, Inputs()
 
 
 def read_gradient_boosting(model: Any) -> tuple[Forest, Inputs]:
-    if model.init not in (None, "zero"):
+    # A Dummy's prediction is one constant, unless it is told to draw at random.
+    constant = getattr(model.init_, "strategy", "stratified") != "stratified"
+    if not (model.init_ == "zero" or (type(model.init_).__name__.startswith("Dummy") and constant)):
         raise UnreadableModelError("it starts from another model's predictions")
-    # The exponential loss sums to half the log-odds.
-    factor = 2.0 if model.loss == "exponential" else 1.0
     trees = [
-        _tree(member.tree_, member.tree_.value[:, 0] * model.learning_rate * factor, output)
+        _tree(member, member.tree_.value[:, 0] * model.learning_rate, {}, output)
         for stage in model.estimators_
         for output, member in enumerate(stage)
     ]
-    base = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0] * factor
-    forest = assemble(
-        trees,
-        base,
-        margin_link(len(base)) if is_classifier(model) else "identity",
-        model.n_features_in_,
-        takes_missing=get_tags(model).input_tags.allow_nan,
+    base = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
+    link = margin_link(len(base)) if is_classifier(model) else "identity"
+    # The exponential loss sums to half the log-odds.
+    return _assemble(
+        model, trees, base, link, slope=2.0 if model.loss == "exponential" else 1.0
+    ), Inputs()
+
+
+def read_ada_boost(model: Any) -> tuple[Forest, Inputs]:
+    """Each tree votes for one class, and evenly against the others."""
+    classes = model.n_classes_
+    votes = (
+        np.array([[-2.0], [2.0]])
+        if classes == 2
+        else (classes * np.eye(classes) - 1) / (classes - 1)
     )
-    return forest, Inputs()
+    weights = model.estimator_weights_ / model.estimator_weights_.sum()
+    trees = [
+        _tree(member, weight * votes[member.tree_.value[:, 0].argmax(axis=1)], {})
+        for member, weight in zip(_members(model), weights, strict=False)
+    ]
+    base = np.zeros(votes.shape[1])
+    return _assemble(model, trees, base, margin_link(len(base)), slope=1 / (classes - 1)), Inputs()
 
 
 def margin_link(outputs: int) -> str:
     return "logistic" if outputs == 1 else "softmax"
 
 
-def _tree(tree: Any, values: Array, output: int = 0) -> Tree:
-    return Tree(
-        left=tree.children_left,
-        right=tree.children_right,
-        feature=tree.feature,
-        threshold=float32_boundary(tree.threshold, inclusive=True),
-        missing_right=tree.missing_go_to_left == 0,
-        values=values,
-        cover=tree.weighted_n_node_samples,
-        output=output,
+def _members(model: Any) -> list[Any]:
+    members = list(getattr(model, "estimators_", [model]))
+    if "estimators_" in vars(model) and not hasattr(members[0], "tree_"):
+        raise UnreadableModelError(f"its members are {type(members[0]).__name__}s, not trees")
+    return members
+
+
+def _assemble(model: Any, trees: list[Tree], base: Array, link: str, **options: Any) -> Forest:
+    takes_missing = get_tags(model).input_tags.allow_nan
+    return assemble(
+        trees,
+        base,
+        link,
+        model.n_features_in_,
+        takes_missing=takes_missing,
+        float32="<=",
+        **options,
     )
+
+
+def _levels(model: Any) -> dict[int, list[Any]]:
+    """Categorical columns, which trees have from scikit-learn 1.10."""
+    if getattr(model, "is_categorical_", None) is None:
+        return {}
+    pairs = zip(
+        np.flatnonzero(model.is_categorical_).tolist(),
+        model._categorical_encoder.categories_,
+        strict=True,
+    )
+    return {column: [level for level in found if not pd.isna(level)] for column, found in pairs}
+
+
+def _tree(member: Any, values: Array, levels: dict[int, list[Any]], output: int = 0) -> Tree:
+    nodes = member.tree_.__getstate__()["nodes"]
+    categories = {}
+    if getattr(member, "is_categorical_", None) is not None:
+        if not levels:
+            raise UnreadableModelError("its members encode categories each in their own way")
+        for node in np.flatnonzero(np.isin(nodes["feature"], list(levels))).tolist():
+            categories[node] = _goes_right(nodes[node], len(levels[nodes["feature"][node]]))
+    return Tree(
+        left=nodes["left_child"],
+        right=nodes["right_child"],
+        feature=nodes["feature"],
+        threshold=nodes["threshold"],
+        missing_right=nodes["missing_go_to_left"] == 0,
+        values=values,
+        cover=nodes["weighted_n_node_samples"],
+        output=output,
+        categories=categories,
+    )
+
+
+def _goes_right(node: Any, levels: int) -> Array:
+    bits = node["left_cat_bitset"].astype("<u4")
+    if node["split_kind"] == _BITSET:
+        return np.unpackbits(bits.view(np.uint8), bitorder="little") == 0  # type: ignore[no-any-return]
+    # Extra trees send a level left by one bit of a seeded hash.
+    from sklearn.tree._utils import _py_mix_uint32
+
+    return np.array([not _py_mix_uint32(int(bits[0]) ^ code) & 1 for code in range(levels + 1)])

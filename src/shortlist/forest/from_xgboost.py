@@ -1,48 +1,59 @@
-"""XGBoost's scikit-learn wrappers, read from the model's JSON form."""
+"""XGBoost, read from the model's JSON form."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
+from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
-from shortlist.forest.assemble import Tree, assemble, float32_boundary
+from shortlist.forest.assemble import Tree, assemble
 from shortlist.forest.form import Forest
 from shortlist.forest.inputs import Inputs
 
 _LINKS = {
     "binary:logistic": "logistic",
-    "multi:softmax": "softmax",
-    "multi:softprob": "softmax",
-    "reg:absoluteerror": "identity",
-    "reg:pseudohubererror": "identity",
-    "reg:squarederror": "identity",
+    "reg:logistic": "sigmoid",
+    **dict.fromkeys(("multi:softmax", "multi:softprob"), "softmax"),
+    **dict.fromkeys(
+        ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft", "survival:cox"), "exp"
+    ),
+}
+# The base score is stored as a prediction, except with several classes.
+_TO_MARGIN: dict[str, Callable[[Array], Array]] = {
+    "logistic": logit,
+    "sigmoid": logit,
+    "exp": np.log,
 }
 
 
 def read_xgboost(model: Any) -> tuple[Forest, Inputs]:
-    booster = model.get_booster()
+    """A wrapper, which stops at its best iteration, or a Booster, which does not."""
+    is_wrapper = hasattr(model, "get_booster")
+    booster = model.get_booster() if is_wrapper else model
     learner = json.loads(booster.save_raw("json"))["learner"]
     objective, boosting = learner["objective"]["name"], learner["gradient_booster"]
-    if boosting["name"] == "gblinear" or objective not in _LINKS:
-        raise UnreadableModelError(f"it is a {boosting['name']} model for {objective}")
+    if boosting["name"] == "gblinear":
+        raise UnreadableModelError("it is XGBoost's linear booster")
     stored = boosting.get("gbtree", boosting)["model"]
     count = len(stored["trees"])
-    if (best := booster.attr("best_iteration")) is not None:
+    if is_wrapper and (best := booster.attr("best_iteration")) is not None:
         count = stored["iteration_indptr"][int(best) + 1]
     weights = boosting.get("weight_drop") or stored.get("weight_drop") or [1.0] * count
     trees = [
         _tree(stored["trees"][index], stored["tree_info"][index], weights[index])
         for index in range(count)
     ]
-    # A probability for two classes, and otherwise already a margin.
     base = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32, ndmin=1)
-    link = _LINKS[objective]
-    margins = logit(base.astype(float)) if link == "logistic" else base.astype(float)
-    missing = np.nan if model.missing is None else model.missing
+    link = _LINKS.get(objective, "identity")
+    margins = _TO_MARGIN.get(link, np.asarray)(base.astype(float))
+    missing = model.missing if is_wrapper and model.missing is not None else np.nan
     inputs = Inputs(_levels(booster, stored), refuses_unseen=True, missing=missing, absent=np.nan)
-    return assemble(trees, margins, link, booster.num_features()), inputs
+    return assemble(
+        trees, margins, link, booster.num_features(), single_precision=True, float32="<"
+    ), inputs
 
 
 def _levels(booster: Any, stored: dict[str, Any]) -> dict[int, list[Any]]:
@@ -77,7 +88,7 @@ def _tree(tree: dict[str, Any], output: int, weight: float) -> Tree:
         left=np.array(tree["left_children"]),
         right=np.array(tree["right_children"]),
         feature=np.array(tree["split_indices"]),
-        threshold=float32_boundary(conditions, inclusive=False),
+        threshold=conditions,
         missing_right=np.array(tree["default_left"]) == 0,
         values=conditions[:, None] * weight,
         cover=np.array(tree["sum_hessian"]),

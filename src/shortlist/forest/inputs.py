@@ -1,6 +1,6 @@
 """How an estimator turns its input into the numbers that it computes with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.compiled import Array
-from shortlist.errors import ShortlistError, listing
+from shortlist.errors import ShortlistError, UnreadableModelError, listing
 from shortlist.rows import Rows
 
 
@@ -18,6 +18,23 @@ class Inputs:
     refuses_unseen: bool = False  # otherwise an unseen level counts as missing
     missing: float = np.nan  # a number that stands for a missing value
     absent: float = 0.0  # what a sparse matrix's empty cells mean
+    zero_is_missing: list[int] = field(default_factory=list)  # columns
+    whole_numbers: Any = float  # what an array that is not of floats is cast to
+    levels_in_order: list[list[Any]] = field(default_factory=list)  # of a frame's category columns
+
+    def bound_to(self, rows: Rows | None) -> "Inputs":
+        """With `levels_in_order` given to the columns that are categories in `rows`."""
+        if not self.levels_in_order:
+            return self
+        if isinstance(rows, np.ndarray):
+            return replace(self, levels={})
+        dtypes = [] if rows is None else rows.dtypes
+        columns = [at for at, dtype in enumerate(dtypes) if isinstance(dtype, pd.CategoricalDtype)]
+        if len(columns) == len(self.levels_in_order):
+            return replace(self, levels=dict(zip(columns, self.levels_in_order, strict=True)))
+        if not self.levels:
+            raise UnreadableModelError("it does not say which of its columns are categories")
+        return self
 
     def encode(self, rows: Rows) -> Array:
         """A C-ordered float64 matrix, with categories as codes and missing values as NaN."""
@@ -31,17 +48,24 @@ class Inputs:
             for position in self.levels:
                 rows.isetitem(position, self._codes(rows.iloc[:, position], position))
         matrix = _as_numbers(rows)
+        if isinstance(rows, np.ndarray) and rows.dtype.kind != "f":
+            matrix = matrix.astype(self.whole_numbers).astype(float)
+        if self.zero_is_missing:
+            listed = np.isin(np.arange(matrix.shape[1]), self.zero_is_missing)
+            matrix = np.where(listed & (np.abs(matrix) <= np.float32(1e-35)), np.nan, matrix)
         if np.isnan(self.missing):
             return matrix
         return np.where(matrix.astype(np.float32) == np.float32(self.missing), np.nan, matrix)
 
     def decode(self, matrix: Array, like: Rows) -> Rows:
-        """Rows of the same kind as `like` that encode to `matrix`."""
+        """Rows of the same kind as `like` with these codes. One past the last is an unseen level."""
         if not (self.levels or isinstance(like, pd.DataFrame)):
             return matrix
         frame = pd.DataFrame(matrix, columns=getattr(like, "columns", None))
         for position, levels in self.levels.items():
             codes = np.nan_to_num(matrix[:, position], nan=-1).astype(int)
+            if (codes == len(levels)).any():
+                levels = [*levels, unseen_level(levels)]
             frame.isetitem(position, pd.Categorical.from_codes(codes, levels))
         return frame if isinstance(like, pd.DataFrame) else frame.to_numpy()
 
@@ -54,6 +78,11 @@ class Inputs:
                 f"{listing(unseen.unique(), 3)} in {column.name!r}; make those values missing."
             )
         return np.where(codes < 0, np.nan, codes)
+
+
+def unseen_level(levels: list[Any]) -> Any:
+    numeric = all(isinstance(level, int | float | np.number) for level in levels)
+    return max(levels, default=0) + 1 if numeric else "an unseen level"
 
 
 def _as_numbers(rows: Rows) -> Array:

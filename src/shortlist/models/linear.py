@@ -1,9 +1,10 @@
-"""Linear classifiers."""
+"""Linear models."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from shortlist.compiled import Array, kernel
 from shortlist.errors import UnreadableModelError
@@ -13,6 +14,7 @@ from shortlist.links import Link
 
 # Terms are whole numbers of this unit. Margins up to 2**15 then add up exactly, in any order.
 _SCALE = 2.0**38
+_LOG_LINK = ("PoissonRegressor", "GammaRegressor")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +44,14 @@ class Linear:
 
 
 def read_linear(model: Any) -> tuple[Linear, Inputs]:
-    weights = np.array(model.coef_, float, order="C")
+    weights = np.array(model.coef_, float, order="C", ndmin=2)
     base = np.broadcast_to(model.intercept_, len(weights)).astype(float)
-    link = Link(margin_link(len(weights)), _SCALE)
-    return Linear(weights * _SCALE, np.rint(base * _SCALE), link), Inputs()
+    if is_classifier(model):
+        link = Link(margin_link(len(weights)), _SCALE)
+    else:
+        # A prediction has no ties to keep, and may be of any size: this unit rounds nothing away.
+        link = Link("exp" if type(model).__name__ in _LOG_LINK else "identity", 2.0**200)
+    return Linear(weights * link.scale, np.rint(base * link.scale), link), Inputs()
 
 
 @kernel

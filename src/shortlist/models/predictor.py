@@ -19,7 +19,7 @@ class Predictor:
     `reading` is None and `unread` says why.
     """
 
-    def __init__(self, model: Any, layout: Layout, rows: Rows) -> None:
+    def __init__(self, model: Any, layout: Layout, rows: Rows | None) -> None:
         self.model = model
         self.layout = layout
         self.reading: Reading | None = None
@@ -28,6 +28,11 @@ class Predictor:
             self.reading = read_model(model, layout, rows)
         except UnreadableModelError as error:
             self.unread = str(error)
+
+    def check(self, rows: Rows) -> None:
+        """For a predictor that was made without real rows."""
+        if self.reading is not None:
+            self.reading.check(self.model, self.layout, rows)
 
     def probabilities(self, rows: Rows) -> Array:
         """(classes, rows)."""

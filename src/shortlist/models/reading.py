@@ -1,20 +1,26 @@
 """Read a fitted model into its array form, and check that form against the model itself."""
 
-import warnings
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from shortlist.compiled import Array, blocks
 from shortlist.errors import ShortlistError, UnreadableModelError, listing
 from shortlist.forest.form import Forest
+from shortlist.forest.from_catboost import read_catboost
 from shortlist.forest.from_hist import read_hist_gradient_boosting
-from shortlist.forest.from_sklearn import read_forest, read_gradient_boosting
+from shortlist.forest.from_lightgbm import read_lightgbm
+from shortlist.forest.from_sklearn import read_ada_boost, read_forest, read_gradient_boosting
 from shortlist.forest.from_xgboost import read_xgboost
 from shortlist.forest.inputs import Inputs
+from shortlist.models.boosters import Booster
+from shortlist.models.calibrated import side_by_side
+from shortlist.models.checking import CHECKED_ROWS, check_edges, check_same
 from shortlist.models.gaussian import Gaussian, read_naive_bayes, read_qda
 from shortlist.models.lineage import kind_of, trace, unwrap
 from shortlist.models.linear import Linear, read_linear
@@ -23,29 +29,25 @@ from shortlist.rows import Layout, Rows, as_rows, take
 
 Form: TypeAlias = Forest | Linear | Gaussian | Neighbours
 
+# By library and class, without its ending of Classifier, Regressor or Ranker.
 _READERS: dict[str, Callable[[Any], tuple[Form, Inputs]]] = {
-    **{
-        f"{family}{task}": reader
-        for task in ("Classifier", "Regressor")
-        for family, reader in {
-            "sklearn.DecisionTree": read_forest,
-            "sklearn.ExtraTree": read_forest,
-            "sklearn.ExtraTrees": read_forest,
-            "sklearn.RandomForest": read_forest,
-            "sklearn.GradientBoosting": read_gradient_boosting,
-            "sklearn.HistGradientBoosting": read_hist_gradient_boosting,
-            "xgboost.XGB": read_xgboost,
-            "xgboost.XGBRF": read_xgboost,
-        }.items()
-    },
+    "catboost.CatBoost": read_catboost,
+    "lightgbm.Booster": read_lightgbm,
+    "lightgbm.LGBM": read_lightgbm,
+    "xgboost.Booster": read_xgboost,
+    "xgboost.XGB": read_xgboost,
+    "xgboost.XGBRF": read_xgboost,
+    "sklearn.AdaBoost": read_ada_boost,
+    "sklearn.Bagging": read_forest,
+    "sklearn.DecisionTree": read_forest,
+    "sklearn.ExtraTree": read_forest,
+    "sklearn.ExtraTrees": read_forest,
+    "sklearn.RandomForest": read_forest,
+    "sklearn.GradientBoosting": read_gradient_boosting,
+    "sklearn.HistGradientBoosting": read_hist_gradient_boosting,
     "sklearn.GaussianNB": read_naive_bayes,
-    "sklearn.LinearDiscriminantAnalysis": read_linear,
-    "sklearn.LogisticRegression": read_linear,
-    "sklearn.LogisticRegressionCV": read_linear,
     "sklearn.QuadraticDiscriminantAnalysis": read_qda,
-    "sklearn.SGDClassifier": read_linear,
 }
-_CHECKED_ROWS = 128
 _BLOCK_CELLS = 2**23  # encoded at a time: a one-hot matrix can be far wider than its source
 
 
@@ -99,67 +101,101 @@ class Reading:
         parts = blocks(rows.shape[0], _BLOCK_CELLS // len(self.sources))
         return np.concatenate([self.form.sums(self.encode(take(rows, part))) for part in parts], 1)
 
+    def check(self, model: Any, layout: Layout, rows: Rows) -> None:
+        """Compare with the whole model on some real rows."""
+        sample = take(rows, slice(CHECKED_ROWS))
+        check_same(self.form.link, self.sums(sample), model, layout.native(sample))
 
-def read_model(model: Any, layout: Layout, rows: Rows) -> Reading:
-    """Raises UnreadableModelError for a model without a form, or one that its form misstates."""
+
+@dataclass(frozen=True)
+class _Folds:
+    """Shared transformers, then each fold's own encoding, side by side."""
+
+    shared: Preprocessing
+    layout: Layout
+    folds: list[Reading]
+
+    def encode(self, rows: Rows) -> Array:
+        rows = self.layout.align(self.shared.transform(rows))
+        return np.hstack([fold.encoder.encode(rows) for fold in self.folds])
+
+
+def read_model(model: Any, layout: Layout, rows: Rows | None) -> Reading:
+    """Raises UnreadableModelError for a model without a form, or one that its form misstates.
+
+    Without `rows`, the caller owes a `Reading.check` on the first real ones.
+    """
     if isinstance(getattr(model, "reading", None), Reading):
         return model.reading  # type: ignore[no-any-return]
+    transformers, estimator = unwrap(model)
+    is_calibrated = kind_of(estimator) == "sklearn.CalibratedClassifierCV"
+    read = None if is_calibrated else read_estimator(estimator)
     if layout.width is None:
         raise UnreadableModelError("its input is not a table")
-    transformers, estimator = unwrap(model)
-    form, inputs = read_estimator(estimator)
     sources = np.array([column.source for column in trace(transformers, layout.width)])
-    if len(sources) != form.width:
+    shared = Preprocessing(layout, transformers, Inputs())
+    like = None if rows is None else shared.transform(take(rows, slice(CHECKED_ROWS)))
+    inner = Layout.of(like, estimator)
+    if len(sources) != inner.width:
         raise UnreadableModelError("its columns cannot be traced through the Pipeline")
-    preprocessing = Preprocessing(layout, transformers, inputs)
-    reading = Reading(preprocessing, form, sources, layout.feature_names)
 
-    sample = take(rows, slice(_CHECKED_ROWS))
-    check_same(form, reading.sums(sample), model, layout.native(sample))
-    if isinstance(form, Forest):
-        transformed = preprocessing.transform(sample)
-        edges = inputs.decode(_edge_rows(form, inputs, inputs.encode(transformed)), transformed)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # on column names
-            check_same(form, form.sums(inputs.encode(edges)), estimator, edges)
+    if read is None:
+        reading = _read_calibrated(estimator, shared, inner, like, sources)
+    else:
+        form, inputs = read[0], read[1].bound_to(like)
+        if isinstance(form, Forest):
+            check_edges(form, inputs, estimator, _no_rows(inner) if like is None else like)
+        reading = Reading(
+            Preprocessing(layout, transformers, inputs), form, sources, layout.feature_names
+        )
+    if rows is not None:
+        reading.check(model, layout, rows)
     return reading
 
 
 def read_estimator(estimator: Any) -> tuple[Form, Inputs]:
     """Unchecked; `read_model` checks."""
-    if kind_of(estimator) not in _READERS:
+    estimator = estimator.booster if isinstance(estimator, Booster) else estimator
+    kind = kind_of(estimator)
+    reader = _READERS.get(re.sub("(Classifier|Regressor|Ranker)$", "", kind))
+    is_linear = (
+        type(estimator).__module__.startswith("sklearn.linear_model") and "RANSAC" not in kind
+    )
+    if is_linear or kind in (
+        "sklearn.LinearDiscriminantAnalysis",
+        "sklearn.LinearSVC",
+        "sklearn.LinearSVR",
+    ):
+        reader = read_linear
+    if reader is None or kind == "sklearn.AdaBoostRegressor":  # which takes a median
         raise UnreadableModelError(f"{type(estimator).__name__} has no array form in Shortlist")
     try:
-        return _READERS[kind_of(estimator)](estimator)
-    except (AttributeError, KeyError) as error:
+        return reader(estimator)
+    except (AttributeError, ImportError, KeyError) as error:
         # Readers use private attributes, which a new release of a library may move.
         check_is_fitted(estimator)
         raise UnreadableModelError(f"it is stored in an unfamiliar way ({error})") from error
 
 
-def check_same(form: Form, sums: Array, model: Any, rows: Any) -> None:
-    """The tolerance is that of float32, in which some libraries add up."""
-    own = model.predict_proba(rows) if hasattr(model, "predict_proba") else model.predict(rows)
-    own = np.asarray(own).reshape(len(own), -1).T
-    ours = form.link.response(sums)
-    if ours.shape != own.shape or not np.allclose(ours, own, 0, 1e-5 * np.abs(own).max()):
-        raise UnreadableModelError("its array form does not reproduce its predictions")
+def _read_calibrated(
+    model: Any, shared: Preprocessing, layout: Layout, like: Rows | None, sources: Array
+) -> Reading:
+    check_is_fitted(model)
+    folds = model.calibrated_classifiers_
+    rows = None if like is None else layout.align(like)
+    readings = [read_model(fold.estimator, layout, rows) for fold in folds]
+    forests = [each.form for each in readings if isinstance(each.form, Forest)]
+    if len(forests) < len(folds) or len({len(forest.base) for forest in forests}) > 1:
+        raise UnreadableModelError("what it calibrates are not forests of the same classes")
+    sources = np.concatenate([sources[each.sources] for each in readings])
+    return Reading(
+        _Folds(shared, layout, readings),
+        side_by_side(forests, folds),
+        sources,
+        shared.layout.feature_names,
+    )
 
 
-def _edge_rows(forest: Forest, inputs: Inputs, real: Array) -> Array:
-    """Real rows with values moved to either side of a threshold, to zero and to missing."""
-    random = np.random.default_rng(0)
-    rows = real[random.integers(len(real), size=_CHECKED_ROWS)]
-    finite = np.abs(forest.threshold) < np.finfo(np.float32).max
-    splits = np.flatnonzero(forest.inner & finite & (forest.category_set < 0))
-    splits = splits[~np.isin(forest.feature[splits], list(inputs.levels))]
-    each = np.arange(len(rows))[:, None]
-    if len(splits):
-        moved = random.choice(splits, (len(rows), min(forest.width, 64)))
-        side = forest.threshold[moved]
-        side = np.where(random.random(side.shape) < 0.5, side, np.nextafter(side, np.inf))
-        rows[each, forest.feature[moved]] = side
-    for value in (0.0, np.nan) if forest.takes_missing else (0.0,):
-        rows[each, random.integers(forest.width, size=(len(rows), 1))] = value
-    for column in (column for column, levels in inputs.levels.items() if not levels):
-        rows[:, column] = np.nan
-    return rows
+def _no_rows(layout: Layout) -> Rows:
+    empty = np.empty((0, layout.width or 0))
+    return empty if layout.names is None else pd.DataFrame(empty, columns=list(layout.names))

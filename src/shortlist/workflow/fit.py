@@ -14,6 +14,7 @@ from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, counted, listing
 from shortlist.models.lineage import unwrap
 from shortlist.ranking.quality import auc, auc_margin, hits_in_top
+from shortlist.rows import column_names
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings, Sheet, as_text
 from shortlist.workflow.builtin import NAMES, fit_builtin, import_xgboost, quick_models
@@ -166,13 +167,18 @@ def _take_over(history: History, cases: Sheet | None, model: Any) -> _Draft:
     """Every row calibrates, since the model has seen none of them."""
     sheet = history.sheet
     headings, left_out = history.candidates(cases)
-    names = [str(name) for name in getattr(model, "feature_names_in_", headings)]
+    # LightGBM writes a space in a name as an underscore.
+    spaced = {heading.replace(" ", "_"): heading for heading in sheet.cells.columns}
+    names = [
+        name if name in sheet.cells else spaced.get(name, name)
+        for name in column_names(model) or headings
+    ]
     if len(names) != getattr(model, "n_features_in_", len(names)):
         raise ShortlistError(
             f"The model takes {model.n_features_in_} unnamed columns, but {sheet.name} has "
             f"{len(names)} features; give them in the model's order, and --drop the others."
         )
-    if not hasattr(model, "feature_names_in_"):
+    if not column_names(model):
         sheet.notes.append("The model has no column names, so columns are taken in file order.")
     stored, typed = store(model, names, sheet)
     used = sheet.require(typed.columns)

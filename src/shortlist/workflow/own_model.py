@@ -12,9 +12,11 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from shortlist.errors import ShortlistError, UnreadableModelError
 from shortlist.forest.form import Forest
+from shortlist.models.boosters import adapt
+from shortlist.models.checking import check_same
 from shortlist.models.lineage import trace, unwrap
-from shortlist.models.reading import Preprocessing, check_same, read_estimator, read_model
-from shortlist.rows import Layout
+from shortlist.models.reading import Preprocessing, read_estimator, read_model
+from shortlist.rows import Layout, column_names
 from shortlist.tables.sheet import Sheet, as_text
 from shortlist.tables.types import Typed, is_yes_no, read_as
 from shortlist.workflow.builtin import import_xgboost
@@ -48,6 +50,7 @@ def load_own_model(path: Path, trust_pickle: bool) -> Any:
             f"{path.name} cannot be opened as a model ({reason}); save it with joblib.dump, "
             "or with XGBoost's save_model."
         ) from None
+    model = adapt(model)
     if not (hasattr(model, "classes_") and hasattr(model, "predict_proba")):
         raise ShortlistError(
             f"{path.name} holds a {type(model).__name__}, not a fitted classifier with "
@@ -83,8 +86,8 @@ def store(model: Any, names: list[str], sheet: Sheet) -> tuple[StoredModel, pd.D
 
 def _store(model: Any, names: list[str], sheet: Sheet) -> tuple[StoredModel, pd.DataFrame]:
     transformers, estimator = unwrap(model)
-    _, inputs = read_estimator(estimator)
-    layout = Layout(tuple(names) if hasattr(model, "feature_names_in_") else None, len(names))
+    inputs = read_estimator(estimator)[1].bound_to(None)
+    layout = Layout(tuple(names) if column_names(model) else None, len(names))
     translation = Translation(
         Preprocessing(layout, transformers, inputs), trace(transformers, len(names)), names
     )
@@ -100,7 +103,7 @@ def _store(model: Any, names: list[str], sheet: Sheet) -> tuple[StoredModel, pd.
     form = read_model(model, layout, layout.align(rows)).form
     classes = [as_text(label) for label in model.classes_]
     stored = StoredModel(translation.encoding(columns, rows), form, classes)
-    check_same(form, stored.reading.sums(typed), model, layout.align(rows))
+    check_same(form.link, stored.reading.sums(typed), model, layout.align(rows))
     return stored, typed
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from shortlist.charts.force import largest
+from shortlist.charts.segments import largest
 from shortlist.compiled import Array, blocks
 from shortlist.errors import ShortlistWarning, counted, listing
 from shortlist.explain.explainer import Explainer

@@ -7,8 +7,9 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from shortlist.charts import render, style
-from shortlist.charts.force import NAMED, force_chart, force_segments
+from shortlist.charts import palette, render
+from shortlist.charts.force import force_template
+from shortlist.charts.segments import NAMED, force_segments
 from shortlist.errors import ShortlistError
 from shortlist.explain.explanation import Explanation
 from shortlist.tables.sheet import as_text
@@ -54,9 +55,9 @@ def _page(ranked: RankedList, cases: list[dict[str, Any]]) -> str:
         expected=ranked.expected,
         cases=cases,
         verdict=wording.verdict(summary.performance, ranked.title(summary.performance.rule_column)),
-        chart=force_chart(None, None, percent=True).to_dict(),
+        chart=force_template().to_dict(),
         script=render.script(),
-        style=style,
+        style=palette,
     )
 
 

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
+from shortlist.forest.inputs import unseen_level
 from shortlist.models.lineage import Step, Trace, kind_of
 from shortlist.models.reading import Preprocessing
 from shortlist.tables.sheet import as_text
@@ -53,7 +54,9 @@ class Translation:
             if at in self.levels:
                 own = {as_text(level): level for level in self.levels[at]}
                 own |= {
-                    t: _unseen(self.levels[at]) for t in values.dropna().unique() if t not in own
+                    t: unseen_level(self.levels[at])
+                    for t in values.dropna().unique()
+                    if t not in own
                 }
                 values = values.astype(object).map(own)
                 values = values if self._preprocessing.transformers else values.astype("category")
@@ -73,7 +76,9 @@ class Translation:
                     codes[at] = NumberCode(stored, steps + last_steps, _answer(missing, at))
                 continue
             levels = self.levels[source]
-            table, unseen = (self._ask(rows, source, each) for each in (levels, [_unseen(levels)]))
+            table, unseen = (
+                self._ask(rows, source, each) for each in (levels, [unseen_level(levels)])
+            )
             if table is None:
                 raise UnreadableModelError(f"it refuses its own levels of {self._names[source]!r}")
             columns[stored] = replace(
@@ -112,11 +117,6 @@ class Translation:
 
 def _answer(matrix: Array | None, column: int) -> float:
     return np.nan if matrix is None else float(matrix[0, column])
-
-
-def _unseen(levels: list[Any]) -> Any:
-    numeric = all(isinstance(level, int | float) for level in levels)
-    return max(levels, default=0) + 1 if numeric else "an unseen level"
 
 
 def _only_fills_or_selects(step: Step) -> bool:

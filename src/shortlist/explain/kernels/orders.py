@@ -3,7 +3,7 @@
 import numpy as np
 from numba import uint64
 
-from shortlist.compiled import Array, kernel
+from shortlist.compiled import Array, helper, kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -45,28 +45,53 @@ def draw_orders(seed: np.uint64, first_turn: int, turns: int, players: int) -> A
 
 @kernel
 def credit(
-    first: Array, joined: Array, reached: Array, starts: Array, end: float, tally: Array
+    first: Array,
+    joined: Array,
+    reached: Array,
+    starts: Array,
+    end: float,
+    weights: Array,
+    tally: Array,
 ) -> None:
     """Add each turn's estimate to `tally[0]`, and an estimate of its variance to `tally[1]`.
 
     A turn is four walks from one background row: two orders, each forward and in reverse. Walk w
     has the steps `first[w]:first[w + 1]`; at each, a player `joined` and the output `reached` a
     new value. With a and b the two orders' mean credit, the estimate is (a + b) / 2 and its
-    variance ((a − b) / 2)². Every walk ends on `end`, so the credits add up exactly.
+    variance ((a − b) / 2)².
     """
     players = tally.shape[1]
     gains = np.zeros((2, players))
     for turn in range(len(starts)):
         for walk in range(4 * turn, 4 * turn + 4):
-            if first[walk] == first[walk + 1]:
-                continue
-            which, last = uint64(walk // 2 % 2), uint64(first[walk + 1] - 1)
-            before = starts[turn]
-            for step in range(uint64(first[walk]), last):
-                gains[which, joined[step]] += reached[step] - before
-                before = reached[step]
-            gains[which, joined[last]] += end - before
+            _add_gains(first, walk, joined, reached, starts[turn], end, gains[walk // 2 % 2])
+        weight = weights[turn] / 4
         for player in range(players):
-            tally[0, player] += (gains[0, player] + gains[1, player]) / 4
-            tally[1, player] += ((gains[0, player] - gains[1, player]) / 4) ** 2
+            tally[0, player] += (gains[0, player] + gains[1, player]) * weight
+            tally[1, player] += ((gains[0, player] - gains[1, player]) * weight) ** 2
         gains.fill(0.0)
+
+
+@kernel
+def step_gains(
+    first: Array, joined: Array, reached: Array, start: float, end: float, players: int
+) -> Array:
+    """(walks, players): each one's gain on walks from the same background row."""
+    gains = np.zeros((len(first) - 1, players))
+    for walk in range(len(gains)):
+        _add_gains(first, walk, joined, reached, start, end, gains[walk])
+    return gains
+
+
+@helper
+def _add_gains(
+    first: Array, walk: int, joined: Array, reached: Array, start: float, end: float, gains: Array
+) -> None:
+    """The last step is taken to reach `end`, so that the gains add up whatever a model's last bit does."""
+    if first[walk] == first[walk + 1]:
+        return
+    before, last = start, uint64(first[walk + 1] - 1)
+    for step in range(uint64(first[walk]), last):
+        gains[joined[step]] += reached[step] - before
+        before = reached[step]
+    gains[joined[last]] += end - before

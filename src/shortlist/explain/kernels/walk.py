@@ -16,10 +16,14 @@ import numpy as np
 from numba import uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from shortlist.compiled import Array, kernel
-from shortlist.explain.kernels.lanes import BLOCK_ROWS, LANES, lanes_above, split_spans
+from shortlist.compiled import Array, helper, kernel
+from shortlist.explain.kernels.vectors import above, aligned, larger, load, smaller, store, where
 from shortlist.forest.form import Forest
 
+LANES = 64
+BLOCK_ROWS = 16  # background rows; each has four walks, in lanes row, row + 16, ...
+_WALKS, _ROWS = (0,) * LANES, (0,) * BLOCK_ROWS
+_FOUR_TIMES = np.uint64(0x0001_0001_0001_0001)
 TOGETHER = 16  # trees in flight, so that every level has enough items to overlap their loads
 INNER, LEAF = 1, 2  # a leaf of zeros is neither, and is dropped
 
@@ -72,7 +76,7 @@ def walk_trees(
     joined = np.empty(4 * turns * players + 1, np.uint16)
     sums = np.empty((outputs, len(joined)))
 
-    spans = _aligned(2 * plan.capacity * 2 * LANES, plan.end)
+    spans = aligned(2 * plan.capacity * 2 * LANES, plan.end)
     joins = np.zeros((players, LANES), plan.end.dtype)
     block = np.zeros((len(case), BLOCK_ROWS))
     changes = np.zeros((outputs, LANES, players + 2))
@@ -129,13 +133,21 @@ def _descend(
             half = capacity - half
             child = half
             for index in range(count):
-                parent = uint64(pending[index])
+                parent = np.int64(pending[index])
                 node = nodes[node_of[parent]]
                 side = uint64(case[node.slot] > node.threshold)
-                differ = lanes_above(block, node.slot, node.threshold) ^ (uint64(0) - side)
-                lanes_of[child], lanes_of[child + one] = split_spans(
-                    spans, parent, child, joins, slot_player[node.slot], differ
+                right = above(load(block, node.slot, _ROWS), node.threshold) * _FOUR_TIMES
+                # From the cut onwards a walk goes the case's way; where the two agree, from step 0.
+                cut = where(
+                    right ^ (uint64(0) - side), load(joins, slot_player[node.slot], _WALKS), 0
                 )
+                start, stop = load(spans, 2 * parent, _WALKS), load(spans, 2 * parent + 1, _WALKS)
+                later, earlier, at = larger(start, cut), smaller(stop, cut), 2 * np.int64(child)
+                store(spans, at, later)
+                store(spans, at + 1, stop)
+                store(spans, at + 2, start)
+                store(spans, at + 3, earlier)
+                lanes_of[child], lanes_of[child + one] = above(stop, later), above(earlier, start)
                 node_of[child], node_of[child + one] = node.left + side, node.left + (side ^ one)
                 child += uint64(2)
             count, found = uint64(0), uint64(0)
@@ -147,7 +159,7 @@ def _descend(
             _add_leaves(plan, spans, node_of, lanes_of, leaves, found, changes)
 
 
-@kernel
+@helper
 def _add_leaves(
     plan: WalkPlan,
     spans: Array,
@@ -181,7 +193,7 @@ def _add_leaves(
             changes[output, lane, stop] -= values[node, column]
 
 
-@kernel
+@helper
 def _collect(
     changes: Array, lane: int, order: Array, backwards: int, joined: Array, sums: Array, at: int
 ) -> int:
@@ -196,10 +208,3 @@ def _collect(
             changed |= change != 0
         event += uint64(changed)
     return int(np.int64(event))
-
-
-@kernel
-def _aligned(size: int, like: Array) -> Array:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    memory = np.empty(size + 64, like.dtype)
-    return memory[(-np.int64(memory.ctypes.data) % 64) // like.itemsize :]

@@ -1,0 +1,54 @@
+"""Many force plots on their side."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from shortlist.charts.palette import CATEGORIES, INK, UNORDERED
+from shortlist.charts.style import records, styled
+from shortlist.compiled import Array
+
+
+def stacked_chart(
+    rows: Array, names: list[str], effects: Array, outputs: Array, title: str, order: str
+) -> alt.TopLevelMixin:
+    """`effects` is (cases, names). What raises a case lies under its line, what lowers it above."""
+    up, down = np.maximum(effects, 0).cumsum(axis=1), np.minimum(effects, 0).cumsum(axis=1)
+    far = outputs[:, None] - np.where(effects > 0, up, down)
+    place = np.arange(len(rows))
+    blocks = pd.DataFrame(
+        {
+            "row": rows.repeat(len(names)),
+            "place": place.repeat(len(names)),
+            "feature": np.tile(names, len(rows)),
+            "effect": effects.ravel(),
+            "far": far.ravel(),
+        }
+    )
+    colours = [*np.resize(CATEGORIES, len(names) - 1), UNORDERED]
+    across = (
+        alt.X("place:Q")
+        .title(order)
+        .scale(domain=[0, len(rows)], nice=False)
+        .axis(grid=False, tickMinStep=1)
+    )
+    areas = (
+        alt.Chart(records(blocks))
+        .transform_calculate(next="datum.place + 1.15", near="datum.far + datum.effect")
+        .mark_rect(clip=True)
+        .encode(
+            x=across,
+            x2="next:Q",
+            y=alt.Y("far:Q").title(title).scale(zero=False).axis(tickCount=6, format="~g"),
+            y2="near:Q",
+            color=alt.Color("feature:N")
+            .scale(domain=names, range=colours)
+            .legend(title=["Under the line raises,", "above it lowers"], labelLimit=260),
+            tooltip=["row:O", "feature:N", alt.Tooltip("effect:Q", format="+.3~g")],
+        )
+    )
+    line = pd.DataFrame(
+        {"place": np.append(place, len(rows)), "far": np.append(outputs, outputs[-1])}
+    )
+    edge = alt.Chart(records(line)).mark_line(interpolate="step-after", color=INK, strokeWidth=2)
+    return styled((areas + edge.encode(x=across, y="far:Q")).properties(width=640, height=300))

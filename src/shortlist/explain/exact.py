@@ -1,0 +1,214 @@
+"""The exact routes, for outputs that are a sum of trees or of weights."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from shortlist.compiled import Array, blocks, in_threads, thread_count
+from shortlist.explain.kernels.paths import Part, describe, expected_sums, part_for
+from shortlist.explain.kernels.patterns import against_background
+from shortlist.explain.kernels.quadrature import path_dependent, rules
+from shortlist.forest.form import Forest
+from shortlist.forest.packed import slot_values
+from shortlist.models.linear import Linear
+from shortlist.models.reading import Reading
+from shortlist.rows import Rows, take
+
+_BATCH_CELLS = 2**22
+_BATCH_ROWS = 2**14
+
+
+class Values(NamedTuple):
+    values: Array  # (rows, players), or (rows, players, players)
+    base: Array
+    outputs: Array
+    stderr: Array | None = None
+    walks: Array | None = None
+
+
+class ExactRoute(ABC):
+    name: str
+    _base: Array  # each sum's expected value
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._link = reading.form.link
+        self._players = len(reading.feature_names)
+        self._row_cells = max(len(reading.sources), self._players)
+
+    def explain(
+        self, rows: Rows, labels: Array, pairs: bool, progress: Callable[[int], None]
+    ) -> Values:
+        shape = (len(rows), self._players)
+        values = np.zeros(shape)
+        matrices = np.zeros((*shape, self._players)) if pairs else None
+        for batch in blocks(len(rows), self._batch_rows(pairs)):
+            matrix = self._reading.encode(take(rows, batch))
+            asked = np.unique(labels[batch]).tolist()
+            for label in asked:
+                output, sign = self._link.source(label)
+                # A slice is a view, to be filled in place. Scattered rows are filled and put back.
+                which = (
+                    batch
+                    if len(asked) == 1
+                    else batch.start + np.flatnonzero(labels[batch] == label)
+                )
+                own = matrix if len(asked) == 1 else matrix[labels[batch] == label]
+                out, shared = values[which], None if matrices is None else matrices[which]
+                self._fill(own, output, sign / self._link.scale, out, shared)
+                if len(asked) > 1:
+                    values[which] = out
+                    if matrices is not None:
+                        matrices[which] = shared
+            progress(len(matrix))
+        base = self._link.margin(self._base[:, None])[labels, 0]
+        outputs = base + values.sum(axis=1)
+        if matrices is None:
+            return Values(values, base, outputs)
+        diagonal = np.arange(self._players)
+        matrices[:, diagonal, diagonal] = values - matrices.sum(axis=2)
+        return Values(matrices, base, outputs)
+
+    def _batch_rows(self, pairs: bool) -> int:
+        return min(_BATCH_CELLS // self._row_cells, _BATCH_ROWS)
+
+    @abstractmethod
+    def _fill(
+        self, matrix: Array, output: int, unit: float, out: Array, pairs: Array | None
+    ) -> None:
+        """The values of one sum, times `unit`; and off the diagonal, its interactions."""
+
+
+class _TreeRoute(ExactRoute):
+    def __init__(self, reading: Reading, forest: Forest) -> None:
+        super().__init__(reading)
+        self._slots = forest.packed.slots
+        self._trees = describe(forest, reading.sources, self._players)
+        self._parts = [part_for(forest, output) for output in range(len(forest.base))]
+        self._row_cells = max(self._row_cells, len(self._slots.feature))
+
+
+class PathDependent(_TreeRoute):
+    name = "exact, path-dependent"
+
+    def __init__(self, reading: Reading, forest: Forest) -> None:
+        super().__init__(reading, forest)
+        self._base = expected_sums(self._trees, forest.packed.output, forest.packed.base)
+        self._rules = rules(self._trees, np.float32 if forest.single_precision else np.float64)
+
+    def _fill(
+        self, matrix: Array, output: int, unit: float, out: Array, pairs: Array | None
+    ) -> None:
+        # A few rows fill one register rather than four. Either way a row gets the same bits.
+        narrow = 64 // self._rules.points.itemsize
+        lanes = narrow if pairs is None and len(matrix) <= narrow * thread_count() else 4 * narrow
+        size = lanes * min(-(-len(matrix) // (lanes * 4 * thread_count())), 8)
+
+        def fill(block: slice) -> None:
+            rows = slot_values(self._slots, matrix[block])
+            shared = None if pairs is None else pairs[block]
+            path_dependent(
+                self._trees,
+                self._parts[output],
+                self._rules,
+                unit,
+                rows,
+                (0,) * lanes,
+                out[block],
+                shared,
+            )
+
+        list(in_threads(fill, blocks(len(matrix), size)))
+
+
+class AgainstBackground(_TreeRoute):
+    name = "exact, background"
+
+    def __init__(self, reading: Reading, forest: Forest, background: Rows, weights: Array) -> None:
+        super().__init__(reading, forest)
+        shares = weights / weights.sum()
+        self._base = (reading.sums(background) * shares).sum(axis=1)
+        self._background = [
+            (self._by_slot(reading.encode(take(background, part))), shares[part])
+            for part in blocks(len(background), _BATCH_ROWS)
+        ]
+        self._words = (0,) * max(-(-self._trees.widths.max() // 64), 1)
+
+    def _batch_rows(self, pairs: bool) -> int:
+        return min(
+            super()._batch_rows(pairs), _BATCH_CELLS // (self._players**2 // 2 + 1 if pairs else 1)
+        )
+
+    def _fill(
+        self, matrix: Array, output: int, unit: float, out: Array, pairs: Array | None
+    ) -> None:
+        rows = self._by_slot(matrix)
+        out[:] = self._credits(rows, output, self._players, None).T * unit
+        if pairs is not None:
+            high, low = np.tril_indices(self._players, -1)
+            pairs[:, high, low] = pairs[:, low, high] = (
+                self._credits(rows, output, len(high), True).T * unit
+            )
+
+    def _credits(self, rows: Array, output: int, count: int, pairs: bool | None) -> Array:
+        trees, column = self._parts[output]
+
+        def add_up(some: Array) -> Array:
+            found = np.zeros((count, rows.shape[1]))
+            for background, shares in self._background:
+                against_background(
+                    self._trees,
+                    Part(some, column),
+                    rows,
+                    background,
+                    shares,
+                    self._words,
+                    found,
+                    pairs,
+                )
+            return found
+
+        # Long work is cut finer, so that Ctrl-C is heard.
+        pieces = thread_count() * (1 + len(self._trees.nodes) * rows.shape[1] // 2**31)
+        shares = [trees[start::pieces].copy() for start in range(min(pieces, len(trees)))]
+        total = np.zeros((count, rows.shape[1]))
+        for found in in_threads(add_up, shares):
+            total += found
+        return total
+
+    def _by_slot(self, matrix: Array) -> Array:
+        return np.ascontiguousarray(slot_values(self._slots, matrix).T)
+
+
+class ClosedForm(ExactRoute):
+    """A player's value is its own term less that term's mean, and nothing interacts."""
+
+    name = "exact, linear"
+
+    def __init__(self, reading: Reading, linear: Linear, background: Rows, weights: Array) -> None:
+        super().__init__(reading)
+        self._linear = linear
+        self._means = np.average(self._terms(reading.encode(background)), axis=1, weights=weights)
+        self._base = linear.base + self._means.sum(axis=1)
+
+    def _fill(
+        self, matrix: Array, output: int, unit: float, out: Array, pairs: Array | None
+    ) -> None:
+        out[:] = (self._terms(matrix)[output] - self._means[output]) * unit
+
+    def _terms(self, matrix: Array) -> Array:
+        return self._linear.terms(matrix, self._reading.sources, self._players)
+
+
+def exact_route(
+    reading: Reading | None, background: Rows | None, weights: Array
+) -> ExactRoute | None:
+    if reading is not None and isinstance(reading.form, Forest):
+        if background is None:
+            return PathDependent(reading, reading.form)
+        return AgainstBackground(reading, reading.form, background, weights)
+    if reading is not None and isinstance(reading.form, Linear):
+        return ClosedForm(reading, reading.form, background, weights)
+    return None

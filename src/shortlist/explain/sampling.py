@@ -1,0 +1,140 @@
+"""One case's Shapley values and interactions, from sampled walks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from shortlist.compiled import Array, blocks
+from shortlist.explain.games import Case, Game
+from shortlist.explain.kernels.orders import credit, draw_orders, step_gains
+
+# From sums (outputs, rows) to the named outputs, each (rows,).
+Measure = Callable[[Array, Sequence[str]], list[Array]]
+
+_FEWEST_TURNS = 64  # per round, so that a tiny background still gives a steady error estimate
+_TURNS_AT_ONCE = 128
+_FLOOR = 0.01  # values this small, against the output's spread, need no relative precision
+_PAIR_TURNS = 2**40  # where the numbers of the interactions' turns start, far from the others
+
+
+class Estimate(NamedTuple):
+    values: Array
+    stderr: Array
+    base: float
+    output: float
+    walks: int
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A round gives every background row the same number of turns, so values always add up."""
+
+    game: Game
+    weights: Array  # of the background rows, with mean 1
+    tolerance: float
+    max_walks: int
+
+    def values(
+        self, case: Case, measure: Measure, names: Sequence[str], seed: np.uint64
+    ) -> dict[str, Estimate]:
+        """An output stops as soon as it is done, so it does not depend on those that share its walks."""
+        players, round_turns = len(case.cells), self._round()
+        starts = dict(zip(names, measure(self.game.starts, names), strict=True))
+        ends = {
+            name: float(end[0]) for name, end in zip(names, measure(case.sums, names), strict=True)
+        }
+        tallies = {name: np.zeros((2, players)) for name in names}
+        done: dict[str, Estimate] = {}
+        turns = 0
+        while tallies:
+            for part in blocks(len(round_turns), _TURNS_AT_ONCE):
+                rows = round_turns[part]
+                first, joined, sums = self.game.walk(
+                    case, rows, draw_orders(seed, turns, len(rows), players)
+                )
+                for name, reached in zip(tallies, measure(sums, list(tallies)), strict=True):
+                    credit(
+                        first,
+                        joined,
+                        reached,
+                        starts[name][rows],
+                        ends[name],
+                        self.weights[rows],
+                        tallies[name],
+                    )
+                turns += len(rows)
+            for name, (total, variance) in list(tallies.items()):
+                values, stderr = total / turns, np.sqrt(variance) / turns
+                converged = self._is_precise(values, stderr, starts[name], ends[name])
+                if converged or 4 * turns >= self.max_walks:
+                    base = float(np.mean(starts[name] * self.weights))
+                    done[name] = Estimate(values, stderr, base, ends[name], 4 * turns, converged)
+                    del tallies[name]
+        return done
+
+    def interactions(self, case: Case, measure: Measure, name: str, seed: np.uint64) -> Estimate:
+        """Twice the interaction of i and j is i's value with j present, less its value without j.
+
+        So j is put first and then last in one order of the others. `max_walks` holds per player.
+        """
+        alone = self.values(case, measure, [name], seed)[name]
+        [starts] = measure(self.game.starts, [name])
+        players = len(case.cells)
+        diagonal = np.arange(players)
+        total, variance, turns = np.zeros((players, players)), np.zeros((players, players)), 0
+        while True:
+            for row in self._round():
+                orders = draw_orders(seed, _PAIR_TURNS + turns * players, players, players)
+                both = self._pair_gains(case, measure, name, row, orders, starts[row], alone.output)
+                both[:, diagonal, diagonal] = -both.sum(axis=2)
+                total += self.weights[row] * both.mean(axis=0)
+                variance += (self.weights[row] * (both[0] - both[1]) / 2) ** 2
+                turns += 1
+            values = total / turns + np.diag(alone.values)
+            stderr = np.sqrt(variance / turns**2 + np.diag(alone.stderr**2))
+            # The values' own error is already within the tolerance, and more turns cannot lower it.
+            converged = self._is_precise(values, np.sqrt(variance) / turns, starts, alone.output)
+            if converged or 8 * turns >= self.max_walks:
+                walks = alone.walks + 8 * turns * players
+                return Estimate(
+                    values, stderr, alone.base, alone.output, walks, converged and alone.converged
+                )
+
+    def _pair_gains(
+        self,
+        case: Case,
+        measure: Measure,
+        name: str,
+        row: int,
+        orders: Array,
+        start: float,
+        end: float,
+    ) -> Array:
+        """Two independent estimates from one background row, (2, players, players)."""
+        players = len(orders)
+        held = np.broadcast_to(np.arange(players, dtype=np.uint16)[:, None, None], (players, 2, 1))
+        others = orders[orders != held].reshape(players, 2, players - 1)
+        forced = np.stack([np.dstack([held, others]), np.dstack([others, held])], axis=2)
+        forced = forced.reshape(2 * players, 2, players)
+        found = np.empty((2 * players, players))
+        for part in blocks(len(forced), _TURNS_AT_ONCE):
+            first, joined, sums = self.game.walk(
+                case, np.full(len(forced[part]), row), forced[part]
+            )
+            gains = step_gains(first, joined, measure(sums, [name])[0], start, end, players)
+            # In reverse, the player that came first comes last.
+            found[part] = (gains[0::4] - gains[1::4] - gains[2::4] + gains[3::4]) / 4
+        both = found.reshape(players, 2, players).transpose(1, 0, 2) * (1 - np.eye(players))
+        return np.asarray((both + both.transpose(0, 2, 1)) / 2)
+
+    def _round(self) -> Array:
+        return np.tile(np.arange(len(self.weights)), -(-_FEWEST_TURNS // len(self.weights)))
+
+    def _is_precise(self, values: Array, stderr: Array, starts: Array, end: float) -> bool:
+        scale = max(
+            np.linalg.norm(values), _FLOOR * (max(starts.max(), end) - min(starts.min(), end))
+        )
+        return bool(np.linalg.norm(stderr) <= self.tolerance * scale or scale == 0)

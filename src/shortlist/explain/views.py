@@ -1,0 +1,200 @@
+"""The numbers behind each view of an Explanation. Altair loads only when one is drawn."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import leaves_list, linkage
+
+from shortlist.charts.segments import force_segments, largest
+from shortlist.charts.view import View
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, check_choice, counted
+
+if TYPE_CHECKING:
+    from shortlist.explain.explanation import Explanation, Interactions
+
+# A chart draws a seeded sample past these, and says so. Its frame has every row.
+MOST_DOTS = 2000
+MOST_IN_SWARM = 500
+MOST_STACKED = 250
+
+
+def force(why: "Explanation", row: int) -> View:
+    table = _one_row(why, row)
+    segments = force_segments(
+        _captions(why, row), why.values[row], why.stderr[row], why.base_values[row]
+    )
+    return View(table, "force.keyed_force_chart", (segments, _subject(why, row)))
+
+
+def waterfall(why: "Explanation", row: int, most: int) -> View:
+    table, effects = _one_row(why, row), why.values[row]
+    named, captions = largest(effects, most), _captions(why, row)
+    names, sizes = [captions[at] for at in named], effects[named].tolist()
+    if others := np.count_nonzero(effects) - len(named):
+        names.append(counted(others, "other feature"))
+        sizes.append(effects.sum() - sum(sizes))
+    return View(
+        table, "waterfall.waterfall_chart", (names, sizes, why.base_values[row], _subject(why, row))
+    )
+
+
+def importance(why: "Explanation", most: int) -> View:
+    sizes, order = _sizes(why)
+    table = pd.DataFrame({"feature": np.take(why.feature_names, order), "importance": sizes[order]})
+    return View(
+        table,
+        "bars.bar_chart",
+        (table["feature"], table["importance"], f"Mean absolute effect on {why.output}", most),
+    )
+
+
+def beeswarm(why: "Explanation", most: int) -> View:
+    table = pd.concat(
+        pd.DataFrame(
+            {
+                "row": np.arange(len(why)),
+                "feature": why.feature_names[at],
+                "value": why.data.iloc[:, at].to_numpy(object),
+                "percentile": _percentiles(why.data.iloc[:, at]),
+                "effect": why.values[:, at],
+            }
+        )
+        for at in _sizes(why)[1][:most]
+    ).reset_index(drop=True)
+    shown, note = _sample(why, MOST_IN_SWARM)
+    dots = table[table["row"].isin(shown)].assign(value=lambda dots: dots["value"].map(shown_as))
+    return View(table, "beeswarm.beeswarm_chart", (dots, f"Effect on {why.output}{note}"))
+
+
+def stacked(why: "Explanation", order: str, most: int) -> View:
+    check_choice("order", order, ("output", "similarity"))
+    named = _sizes(why)[1][:most]
+    rest = np.delete(why.values, named, axis=1)
+    effects = np.column_stack([why.values[:, named], rest.sum(axis=1)])[
+        :, : len(named) + bool(rest.size)
+    ]
+    names = [*(why.feature_names[at] for at in named), "all other features"][: effects.shape[1]]
+    shown, note = _sample(why, MOST_STACKED)
+    if order == "similarity" and len(shown) > 2:
+        shown = shown[leaves_list(linkage(why.values[shown], "ward"))]
+    else:
+        shown = shown[np.argsort(-why.outputs[shown], kind="stable")]
+    table = pd.DataFrame(effects, columns=names).set_axis(pd.Index(why.outputs, name=why.output))
+    layout = (
+        shown,
+        names,
+        effects[shown],
+        why.outputs[shown],
+        why.output.capitalize(),
+        f"Cases, by {order}{note}",
+    )
+    return View(table.reset_index(allow_duplicates=True), "stacked.stacked_chart", layout)
+
+
+def dependence(
+    why: "Explanation", feature: str, colour: str | None, interactions: "Interactions | None"
+) -> View:
+    _sizes(why)
+    check_choice("feature", feature, why.feature_names)
+    at = why.feature_names.index(feature)
+    if colour is None and len(why.feature_names) > 1:
+        strengths = (
+            _apparent_interactions(why, at) if interactions is None else interactions.strengths[at]
+        )
+        colour = why.feature_names[
+            np.where(np.arange(len(strengths)) == at, -1, strengths).argmax()
+        ]
+    colour = colour or feature
+    check_choice("feature", colour, why.feature_names)
+    table = pd.DataFrame(
+        {
+            "value": why.data[feature],
+            "effect": why.values[:, at],
+            "colour": colour,
+            "colour_value": why.data[colour],
+        }
+    )
+    shown, note = _sample(why, MOST_DOTS)
+    return View(
+        table,
+        "dependence.dependence_chart",
+        (table.iloc[shown], feature + note, f"Effect on {why.output}", colour),
+    )
+
+
+def shown_as(value: Any) -> str:
+    if pd.isna(value):
+        return "missing"
+    if isinstance(value, float | np.floating):
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    return str(value).removesuffix(" 00:00:00")
+
+
+def _one_row(why: "Explanation", row: int) -> pd.DataFrame:
+    if not -len(why) <= row < len(why):
+        raise ShortlistError(f"There is no row {row} among {len(why):,}; give a position from 0.")
+    columns = {
+        "value": why.data.iloc[[row]].to_numpy(object)[0],
+        "effect": why.values[row],
+        "stderr": why.stderr[row],
+    }
+    table = pd.DataFrame({"feature": why.feature_names, **columns})
+    return table.sort_values("effect", key=abs, ascending=False, kind="stable", ignore_index=True)
+
+
+def _captions(why: "Explanation", row: int) -> list[str]:
+    values = why.data.iloc[[row]].to_numpy(object)[0]
+    return [
+        f"{name} = {shown_as(value)}" for name, value in zip(why.feature_names, values, strict=True)
+    ]
+
+
+def _subject(why: "Explanation", row: int) -> str:
+    return why.output.capitalize() + ("" if why.labels is None else f" for class {why.labels[row]}")
+
+
+def _sizes(why: "Explanation") -> tuple[Array, Array]:
+    """Mean absolute values, and the features from the largest down."""
+    if len(why) == 0:
+        raise ShortlistError("This explanation has no rows to show; explain at least one.")
+    sizes = np.average(np.abs(why.values), axis=0, weights=why.weights)
+    return sizes, np.argsort(-sizes, kind="stable")
+
+
+def _sample(why: "Explanation", most: int) -> tuple[Array, str]:
+    shown = np.sort(np.random.default_rng(0).permutation(len(why))[:most])
+    return shown, f" (a sample of {most:,} of {len(why):,} cases)" if len(why) > most else ""
+
+
+def _percentiles(column: pd.Series) -> Array:
+    """From 0 for the lowest value to 1 for the highest; NaN for text and missing values."""
+    if column.dtype.kind not in "biufM":
+        return np.full(len(column), np.nan)
+    ranks = column.rank().astype(float)
+    return np.asarray((ranks - ranks.min()) / (ranks.max() - ranks.min()))
+
+
+def _bands(column: pd.Series, count: int) -> Array:
+    """Up to `count` ranges or commonest levels, numbered from 1, and 0 for the rest."""
+    if column.dtype.kind in "biufM" and column.nunique() > count:
+        return np.nan_to_num(np.ceil(column.rank(pct=True).astype(float) * count)).astype(int)
+    return np.asarray(column.value_counts().index[:count].get_indexer(column) + 1)
+
+
+def _apparent_interactions(why: "Explanation", at: int) -> Array:
+    """How much of the spread that remains among rows alike in one feature each other one explains."""
+    shown, _ = _sample(why, 10 * MOST_DOTS)
+    data, effects = why.data.iloc[shown], why.values[shown, at]
+    own = _bands(data.iloc[:, at], int(np.clip(len(shown) // 40, 2, 20)))
+    left = effects - (np.bincount(own, effects) / np.maximum(np.bincount(own), 1))[own]
+    explained = []
+    for _, column in data.items():
+        cells = own * 7 + _bands(column, 3 if column.dtype.kind in "biufM" else 6)
+        counts, sums = np.bincount(cells), np.bincount(cells, left)
+        # Less what as many cells would explain by chance.
+        explained.append(
+            (sums**2 / np.maximum(counts, 1)).sum() - np.count_nonzero(counts) * left.var()
+        )
+    return np.array(explained) - min(explained)

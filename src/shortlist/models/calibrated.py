@@ -1,0 +1,85 @@
+"""CalibratedClassifierCV around trees: its folds' forests side by side, behind one link."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from shortlist.compiled import Array
+from shortlist.forest.form import Forest
+from shortlist.links import Link
+
+
+class _Echo(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Stands in for a fold's model, so that scikit-learn's own calibrators do the rest."""
+
+    def __init__(self, classes: Array) -> None:
+        self.classes_ = classes
+
+    def predict_proba(self, X: Array) -> Array:
+        return X
+
+
+class _MarginEcho(_Echo):
+    def decision_function(self, X: Array) -> Array:
+        return X[:, 1] if X.shape[1] == 2 else X
+
+
+@dataclass(frozen=True)
+class CalibratedLink(Link):
+    folds: tuple[tuple[Link, Any], ...] = ()
+
+    def margin(self, sums: Array) -> Array:
+        return self.response(sums)
+
+    def response(self, sums: Array) -> Array:
+        if sums.shape[1] == 0:
+            return np.empty((len(self.folds[0][1].classes), 0))
+        total = 0.0
+        for (link, fold), own in zip(self.folds, np.split(sums, len(self.folds)), strict=True):
+            read = link.margin if isinstance(fold.estimator, _MarginEcho) else link.response
+            total = total + fold.predict_proba(read(own).T)
+        return np.ascontiguousarray(np.transpose(total)) / len(self.folds)
+
+
+def side_by_side(forests: list[Forest], folds: list[Any]) -> Forest:
+    """Each forest keeps its own input columns and its own outputs."""
+    echoes = []
+    for forest, fold in zip(forests, folds, strict=True):
+        echo = copy.copy(fold)
+        kind = _MarginEcho if hasattr(fold.estimator, "decision_function") else _Echo
+        echo.estimator = kind(fold.estimator.classes_)
+        echoes.append((forest.link, echo))
+
+    def joined(name: str, counted: Any = lambda forest: 0) -> Array:
+        offsets = np.cumsum([0, *map(counted, forests)])
+        return np.concatenate(
+            [getattr(f, name) + at for f, at in zip(forests, offsets, strict=False)]
+        )
+
+    codes = max(forest.category_right.shape[1] for forest in forests)
+    tables = [
+        f.category_right[:, np.minimum(range(codes), f.category_right.shape[1] - 1)]
+        for f in forests
+    ]
+    categorical = joined("category_set") >= 0
+    return replace(
+        forests[0],
+        roots=joined("roots", lambda forest: len(forest.left)),
+        left=joined("left", lambda forest: len(forest.left)),
+        output=joined("output", lambda forest: len(forest.base)),
+        feature=joined("feature", lambda forest: forest.width),
+        category_set=np.where(
+            categorical, joined("category_set", lambda f: len(f.category_right)), -1
+        ),
+        category_right=np.concatenate(tables),
+        missing_right=joined("missing_right") > 0,
+        threshold=joined("threshold"),
+        values=joined("values"),
+        cover=joined("cover"),
+        base=joined("base"),
+        link=CalibratedLink("calibrated", folds=tuple(echoes)),
+        width=sum(forest.width for forest in forests),
+    )

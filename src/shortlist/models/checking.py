@@ -1,0 +1,60 @@
+"""Compare an array form with the model that it was read from."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from shortlist.compiled import Array
+from shortlist.errors import UnreadableModelError
+from shortlist.forest.form import Forest
+from shortlist.forest.inputs import Inputs
+from shortlist.links import Link
+from shortlist.rows import Rows
+
+CHECKED_ROWS = 128
+
+
+def check_same(link: Link, sums: Array, model: Any, rows: Any) -> None:
+    """The tolerance is that of float32, in which some libraries add up."""
+    if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
+        own, ours = model.decision_function(rows), sums / link.scale
+    else:
+        own, ours = getattr(model, "predict_proba", model.predict)(rows), link.response(sums)
+    own = np.asarray(own).reshape(len(own), -1).T
+    if ours.shape != own.shape or not np.allclose(ours, own, 0, 1e-5 * np.abs(own).max()):
+        raise UnreadableModelError("its array form does not reproduce its predictions")
+
+
+def check_edges(forest: Forest, inputs: Inputs, estimator: Any, like: Rows) -> None:
+    """On rows where libraries differ. `like` are rows as the estimator takes them; none will do."""
+    real = inputs.encode(like) if like.shape[0] else np.zeros((1, forest.width))
+    edges = inputs.decode(_edge_rows(forest, inputs, real), like)
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # on column names
+            check_same(forest.link, forest.sums(inputs.encode(edges)), estimator, edges)
+    except UnreadableModelError:
+        raise
+    except (TypeError, ValueError) as error:
+        reason = str(error).partition("\n")[0]
+        raise UnreadableModelError(f"it refused the rows to check it on ({reason})") from error
+
+
+def _edge_rows(forest: Forest, inputs: Inputs, real: Array) -> Array:
+    """Values on either side of a threshold, known and unseen levels, zeros and missing values."""
+    random = np.random.default_rng(0)
+    rows = real[random.integers(len(real), size=CHECKED_ROWS)]
+    each = np.arange(len(rows))[:, None]
+    moved = random.integers(len(forest.left), size=(len(rows), 2 * min(forest.width, 64)))
+    side, feature = forest.threshold[moved], forest.feature[moved]
+    side = np.where(random.random(side.shape) < 0.5, side, np.nextafter(side, np.inf))
+    side = np.where(forest.category_set[moved] < 0, side, moved % forest.category_right.shape[1])
+    usable = forest.inner[moved] & (np.abs(side) < np.finfo(np.float32).max)
+    rows[np.nonzero(usable)[0], feature[usable]] = side[usable]
+    for value in (0.0, np.nan) if forest.takes_missing else (0.0,):
+        rows[each[::2], random.integers(forest.width, size=(len(rows) // 2, 1))] = value
+    for column, levels in inputs.levels.items():
+        # One code past the last stands for an unseen level, and -1 for a missing one.
+        codes = random.integers(-1, len(levels) + (not inputs.refuses_unseen), len(rows))
+        rows[:, column] = np.where(codes < 0, np.nan, codes)
+    return rows
