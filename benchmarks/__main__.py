@@ -7,16 +7,19 @@ import warnings
 from importlib import import_module
 from importlib.metadata import version
 
+import xgboost
+
 from benchmarks.data import FOLDER
 
-BENCHMARKS = ("confidence", "p_values", "commands")
+BENCHMARKS = ("exact", "scaling", "confidence", "p_values", "commands")
 
 if __name__ == "__main__":
     if not FOLDER.is_dir():
         sys.exit(f"There is no folder {FOLDER}; set SHORTLIST_DATA to that of the data sets.")
     # Reference runs are meant to stop at their cap.
     warnings.filterwarnings("ignore", ".* stopped at max_walks")
-    packages = (f"{name} {version(name)}" for name in ("numba", "scikit-learn", "shap", "crepes"))
+    names = ("numba", "scikit-learn", "lightgbm", "shap", "shapiq", "woodelf-explainer", "crepes")
+    packages = [f"xgboost {xgboost.__version__}", *(f"{name} {version(name)}" for name in names)]
     print(f"Python {platform.python_version()}, {', '.join(packages)}, {os.cpu_count()} cores")
     for name in sys.argv[1:] or BENCHMARKS:
         import_module(f"benchmarks.{name}").run()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from shortlist import read_table
+from shortlist import datasets, read_table
 
 FOLDER = Path(os.environ.get("SHORTLIST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -21,10 +21,14 @@ def table(name, leaks=False):
 
 def numeric(name):
     """Features as one float matrix, with text as ordinal codes and 0 for missing; and labels."""
-    about, frame = entry(name), table(name)
-    y = frame.pop(about.target).to_numpy()
-    roles = [about.id_column, about.group_column, about.time_column, about.split_column]
-    frame = frame.drop(columns=list(filter(None, roles)))
+    if name == "fleet":
+        fleet = datasets.make_fleet()
+        frame, y = fleet.history[fleet.feature_names], fleet.history.violation.to_numpy()
+    else:
+        about, frame = entry(name), table(name)
+        y = frame.pop(about.target).to_numpy()
+        roles = [about.id_column, about.group_column, about.time_column, about.split_column]
+        frame = frame.drop(columns=list(filter(None, roles)))
     for column in frame.select_dtypes(exclude="number"):
         frame[column] = pd.factorize(frame[column], sort=True)[0]
     return frame.fillna(0).to_numpy(float), y

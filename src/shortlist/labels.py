@@ -9,6 +9,12 @@ YES = frozenset({"1", "1.0", "true", "yes", "y"})
 NO = frozenset({"0", "0.0", "false", "no", "n"})
 
 
+def has_classes(model: object) -> bool:
+    """CatBoost's regressors have `classes_` too, but empty."""
+    classes = getattr(model, "classes_", None)
+    return classes is not None and len(classes) > 0
+
+
 def evident_positive(classes: Iterable[Any]) -> int | None:
     """The position of the positive class, if the classes are 0/1, booleans or yes/no.
 

@@ -97,7 +97,7 @@ def test_cases_that_hold_what_the_model_never_saw_are_pointed_out(shortlist, fit
     files[1].assign(age=None, kind="T").to_csv("cases.csv", index=False)
     out = shortlist("rank", "model", "cases.csv", "-o", "list.csv").out
     assert "no value in 'age'" in out
-    assert "In 60 cases, 'kind' has a level that the model does not know: 'T'" in out
+    assert "In 60 cases, 'kind' has a level that the model does not know, such as 'T'" in out
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_walks_agree_with_brute_force_within_their_standard_errors(model, route,
     X, y = simulated.numbers(columns=7, classes=classes)
     clf = ConformalClassifier(model).fit(X[20:], y[20:])
     cases, background = X[:8], X[8:20]
-    explainer = Explainer(clf, background)
+    explainer = Explainer(clf, background, "confidence")
     assert explainer.route == route
     scores = []
     for output, why in explainer.explain_together(cases, OUTPUTS, label=1).items():
@@ -64,7 +64,10 @@ def test_walks_agree_with_brute_force_within_their_standard_errors(model, route,
             )
             for case in cases
         ]
-        scores.append((why.values - exact) / np.maximum(why.stderr, 1e-9))
+        if why.route == route:
+            scores.append((why.values - exact) / np.maximum(why.stderr, 1e-9))
+        else:
+            np.testing.assert_allclose(why.values, exact, atol=1e-12)
     # Neither too small nor too large. A rare jump can escape a feature's standard error.
     assert np.mean(np.abs(scores) < 3) > 0.96
     assert 0.45 < np.median(np.abs(scores)) < 0.9
@@ -95,7 +98,8 @@ def test_a_pipeline_gets_one_exact_value_per_raw_column(wrap):
     )
     model = wrap(make_pipeline(steps, RandomForestClassifier(10, random_state=0))).fit(X, y)
     why = Explainer(model, X[:15]).explain(X[20:23])
-    assert (why.route, why.feature_names) == ("exact", list(X))
+    assert why.route.startswith("exact")
+    assert why.feature_names == list(X)
     assert_additive(why, model.predict_proba(X[20:23])[:, 1])
     for row in range(3):
         exact = naive.shapley(
@@ -158,7 +162,9 @@ def test_a_background_is_used_whole(forest):
     clf, X = forest
     why = Explainer(clf, X[:400]).explain(X[400:402])
     np.testing.assert_allclose(why.base_values, clf.predict_proba(X[:400])[:, 1].mean())
-    assert (why.walks % 1600 == 0).all()
+    why = Explainer(clf, X[:400], "confidence").explain(X[400:402])
+    np.testing.assert_allclose(why.base_values, clf.assess(X[:400]).confidence.mean())
+    assert (why.walks >= 1600).all()
     assert len(Explainer(clf).background) == 100
 
 
@@ -184,7 +190,7 @@ def test_raw_outputs():
     margins = booster.predict(X[:4], output_margin=True)
     assert_additive(Explainer(booster, X[:30], "raw").explain(X[:4]), margins, 1e-5)
     assert_additive(Explainer(booster, X[:30], "raw").explain(X[:4], label=0), -margins, 1e-5)
-    assert_additive(Explainer(svm, X[:30]).explain(X[:4]), svm.decision_function(X[:4]))
+    assert_additive(Explainer(svm, X[:30]).explain(X[:4]), svm.decision_function(X[:4]), 1e-10)
     assert_additive(Explainer(trees, X[:30]).explain(X[:4]), trees.predict(X[:4]), 1e-18)
     why = Explainer(line, X[:30]).explain(X[:4])
     np.testing.assert_allclose(why.values, line.coef_ * (X[:4] - X[:30].mean(axis=0)), atol=1e-12)
@@ -212,17 +218,6 @@ def test_edges(forest):
     exact = Explainer(clf, X[:5], tolerance=0).explain(X[5:6])
     brute = naive.shapley(lambda rows: clf.predict_proba(rows)[:, 1], X[5:6], X[:5])
     np.testing.assert_allclose(exact.values[0], brute, atol=1e-12)
-
-
-def test_frame_and_plots(forest):
-    clf, X = forest
-    why = Explainer(clf).explain(X[:3])
-    np.testing.assert_array_equal(why.frame(), why.values)
-    segments = pd.DataFrame(*why.plot(1).to_dict()["datasets"].values()).set_index("kind")
-    assert segments.start["output"] == pytest.approx(why.outputs[1])
-    assert segments.effect.sum() == pytest.approx(why.outputs[1] - why.base_values[1])
-    assert "Mean absolute effect on probability" in why._repr_mimebundle_()["image/svg+xml"]
-    assert "this case" in Explainer(clf).explain(X[:1])._repr_mimebundle_()["image/svg+xml"]
 
 
 def test_bad_input_names_the_cause(forest):

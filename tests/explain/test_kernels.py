@@ -93,16 +93,22 @@ def test_credit_is_the_mean_gain_and_its_variance():
     turns, players, end = 6, 5, 0.7
     walks = [random.permutation(players)[: random.integers(1, 6)] for _ in range(4 * turns)]
     reached = [np.append(random.random(len(walk) - 1), end) for walk in walks]
-    starts = random.random(turns)
+    starts, weights = random.random((2, turns))
     gains = np.zeros((4 * turns, players))
     for at, (walk, values) in enumerate(zip(walks, reached, strict=True)):
         gains[at, walk] = np.diff(values, prepend=starts[at // 4])
-    per_order = gains.reshape(turns, 2, 2, players).mean(axis=2)
+    per_order = gains.reshape(turns, 2, 2, players).mean(axis=2) * weights[:, None, None]
 
     tally = np.zeros((2, players))
     first = np.cumsum([0, *map(len, walks)])
     credit(
-        first, np.concatenate(walks).astype(np.uint16), np.concatenate(reached), starts, end, tally
+        first,
+        np.concatenate(walks).astype(np.uint16),
+        np.concatenate(reached),
+        starts,
+        end,
+        weights,
+        tally,
     )
     np.testing.assert_allclose(tally[0], per_order.mean(axis=1).sum(axis=0))
     np.testing.assert_allclose(tally[1], (per_order.var(axis=1, ddof=1) / 2).sum(axis=0))

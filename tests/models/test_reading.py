@@ -7,27 +7,31 @@ import numpy as np
 import pandas as pd
 import pytest
 import simulated
+from catboost import CatBoostClassifier, CatBoostRegressor
+from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
 from scipy import sparse
 from sklearn import ensemble, tree
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
 from shortlist.errors import ShortlistError, UnreadableModelError
-from shortlist.forest import from_sklearn
+from shortlist.forest import assemble
 from shortlist.forest.assemble import float32_boundary
 from shortlist.models.neighbours import STEPS_PER_UNIT, Neighbours
 from shortlist.models.reading import read_model
 from shortlist.rows import Layout
 
+QUIET = {"iterations": 8, "verbose": 0, "allow_writing_files": False}
 TREES = [
     tree.DecisionTreeClassifier(),
     tree.DecisionTreeRegressor(max_depth=5),
@@ -42,6 +46,18 @@ TREES = [
     XGBClassifier(n_estimators=8, tree_method="exact", gamma=3),
     XGBRFClassifier(n_estimators=8),
     XGBRegressor(n_estimators=8),
+    XGBRegressor(n_estimators=8, objective="count:poisson"),
+    ensemble.BaggingClassifier(n_estimators=4, max_features=0.7),
+    LGBMClassifier(n_estimators=8, verbose=-1),
+    LGBMClassifier(n_estimators=8, verbose=-1, zero_as_missing=True),
+    LGBMClassifier(n_estimators=8, verbose=-1, use_missing=False, sigmoid=0.7),
+    LGBMClassifier(n_estimators=8, verbose=-1, boosting_type="rf", subsample=0.6, subsample_freq=1),
+    LGBMRegressor(n_estimators=8, verbose=-1, boosting_type="rf", subsample=0.6, subsample_freq=1),
+    LGBMRegressor(n_estimators=8, verbose=-1, objective="tweedie", boosting_type="dart"),
+    CatBoostClassifier(**QUIET),
+    CatBoostClassifier(**QUIET, nan_mode="Max", grow_policy="Lossguide"),
+    CatBoostRegressor(**QUIET, grow_policy="Depthwise"),
+    CatBoostRegressor(**QUIET, loss_function="Poisson"),
 ]
 
 
@@ -50,7 +66,7 @@ def read(model, X):
 
 
 def assert_same(reading, model, X):
-    own = model.predict_proba(X) if is_classifier(model) else model.predict(X)[:, None]
+    own = model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)[:, None]
     tolerance = 2e-6 if own.dtype == np.float32 else 1e-10
     np.testing.assert_allclose(reading.form.link.response(reading.sums(X)).T, own, 0, tolerance)
 
@@ -71,6 +87,7 @@ def test_trees_at_and_beside_every_threshold(model, classes, missing):
         rows[np.arange(len(rows)), forest.feature[splits]] = np.nextafter(at, at + shift)
         assert_same(reading, model, rows)
     assert_same(reading, model, X)
+    assert_same(reading, model, X * (np.abs(X) > 0.5))
     np.testing.assert_array_equal(forest.sums(X[:40]), naive.forest_sums(forest, X[:40]))
 
 
@@ -79,6 +96,10 @@ def test_trees_at_and_beside_every_threshold(model, classes, missing):
     [
         ensemble.GradientBoostingClassifier(n_estimators=30, n_iter_no_change=2),
         ensemble.GradientBoostingRegressor(n_estimators=8, loss="huber"),
+        ensemble.GradientBoostingClassifier(n_estimators=3, init="zero"),
+        ensemble.AdaBoostClassifier(tree.DecisionTreeClassifier(max_depth=2), n_estimators=9),
+        PoissonRegressor(),
+        Ridge(),
         LogisticRegression(),
         LogisticRegression(fit_intercept=False),
         LinearDiscriminantAnalysis(),
@@ -113,6 +134,12 @@ def test_xgboost_stops_at_its_best_iteration():
     [
         ensemble.HistGradientBoostingClassifier(max_iter=8),
         XGBClassifier(n_estimators=8, enable_categorical=True),
+        LGBMClassifier(n_estimators=8, verbose=-1, min_data_per_group=5),
+        *(
+            kind(5, categorical_features="from_dtype")
+            for kind in (ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier)
+            if "categorical_features" in kind().get_params()  # from scikit-learn 1.10
+        ),
     ],
 )
 def test_native_categories(model):
@@ -134,6 +161,52 @@ def test_native_categories(model):
             reading.sums(unseen)
     else:
         assert_same(reading, model, unseen)
+
+
+def test_lightgbm_and_catboost_stop_at_their_best_iteration():
+    X, y = simulated.numbers()
+    light = LGBMClassifier(n_estimators=300, verbose=-1)
+    light.fit(
+        X[:300],
+        y[:300],
+        eval_X=X[300:],
+        eval_y=y[300:],
+        callbacks=[early_stopping(5, verbose=False)],
+    )
+    cat = CatBoostClassifier(
+        **QUIET | {"iterations": 300}, learning_rate=0.5, early_stopping_rounds=5
+    )
+    cat.fit(X[:300], y[:300], eval_set=(X[300:], y[300:]))
+    for model in (light, cat):
+        reading = read(model, X)
+        assert len(reading.form.roots) < 200
+        assert_same(reading, model, X)
+
+
+def test_lightgbm_rounds_large_whole_numbers_to_float32():
+    X = 2**26 + np.random.default_rng(0).integers(0, 64, (400, 2))
+    model = LGBMRegressor(n_estimators=4, verbose=-1).fit(X * 1.0, X[:, 0] % 64)
+    for rows in (X, X * 1.0):
+        assert_same(read(model, rows), model, rows)
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic", "temperature"])
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "inner",
+    [
+        ensemble.RandomForestClassifier(5),
+        ensemble.HistGradientBoostingClassifier(max_iter=5),
+        LGBMClassifier(n_estimators=5, verbose=-1),
+    ],
+)
+def test_calibrated_folds_with_their_own_preprocessing(method, classes, inner):
+    X, y = simulated.numbers(classes=classes, missing=0.1)
+    calibrated = CalibratedClassifierCV(make_pipeline(SimpleImputer(), inner), method=method, cv=3)
+    model = make_pipeline(StandardScaler(), calibrated).fit(X, y)
+    reading = read(model, X)
+    assert reading.sources.tolist() == list(range(9)) * 3
+    assert_same(reading, model, X)
 
 
 def test_an_empty_sparse_cell_is_missing_to_xgboost_and_zero_to_a_forest():
@@ -175,6 +248,13 @@ def test_what_cannot_be_read_says_why(monkeypatch):
 
     for model, why in [
         (make_pipeline(PCA(3), tree.DecisionTreeClassifier()), "PCA step may mix columns"),
+        (LGBMClassifier(n_estimators=2, verbose=-1, linear_tree=True), "leaves are linear"),
+        (
+            ensemble.GradientBoostingClassifier(init=LogisticRegression(), n_estimators=2),
+            "another model",
+        ),
+        (ensemble.AdaBoostRegressor(n_estimators=2), "no array form"),
+        (ensemble.BaggingClassifier(GaussianNB()), "not trees"),
         (Own(2), "Own has no array form"),
         (SGDClassifier(loss="modified_huber"), "does not reproduce"),
     ]:
@@ -182,7 +262,7 @@ def test_what_cannot_be_read_says_why(monkeypatch):
             read(model.fit(X, y), X)
 
     # A reader that is wrong only at thresholds agrees on every real row, and is still caught.
-    monkeypatch.setattr(from_sklearn, "float32_boundary", lambda at, inclusive: at - 1e-4)
+    monkeypatch.setattr(assemble, "float32_boundary", lambda at, inclusive: at - 1e-4)
     with pytest.raises(UnreadableModelError, match="does not reproduce"):
         read(tree.DecisionTreeClassifier(random_state=0).fit(X.round(), y), X.round())
 

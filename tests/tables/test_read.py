@@ -152,3 +152,9 @@ def test_other_values_decide(read, content, expected):
 def test_bad_files(read, content, name, cause):
     with pytest.raises(ShortlistError, match=cause):
         read(content, ["a", "b"], name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_an_accent_far_into_a_large_file(read, encoding):
+    text = "name,count\n" + "a plain name of some length,1\n" * 120_000 + "Zoë Café,2\n"
+    assert read(text.encode(encoding)).name.iloc[-1] == "Zoë Café"

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import simulated
+from catboost import CatBoostClassifier
+from lightgbm import LGBMClassifier
 from sklearn import preprocessing as steps
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -39,6 +41,11 @@ def as_categories(X):
     [
         (RandomForestClassifier(10), lambda X: X[NUMBERS]),
         (HistGradientBoostingClassifier(max_iter=10), as_categories),
+        (LGBMClassifier(n_estimators=10, verbose=-1, min_data_per_group=5), as_categories),
+        (
+            CatBoostClassifier(iterations=10, verbose=0, allow_writing_files=False),
+            lambda X: X[NUMBERS],
+        ),
         (
             pipeline(
                 make_pipeline(SimpleImputer(add_indicator=True), steps.StandardScaler()),
@@ -70,7 +77,16 @@ def as_categories(X):
             lambda X: X,
         ),
     ],
-    ids=["forest", "native categories", "linear", "target encoder", "numeric levels", "sparse"],
+    ids=[
+        "forest",
+        "native categories",
+        "LightGBM",
+        "CatBoost",
+        "linear",
+        "target encoder",
+        "numeric levels",
+        "sparse",
+    ],
 )
 def test_the_stored_model_gives_the_models_own_numbers(shortlist, fit, files, model, prepare):
     _, cases = files

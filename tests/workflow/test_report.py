@@ -27,17 +27,17 @@ def browser():
 def open_report(browser, shortlist, tmp_path):
     problems = []
 
-    def run(*options, width=1280):
-        assert (
-            shortlist("rank", "model", "cases.csv", "--top=12", *options, "-o", "list.html").error
-            is None
+    def run(*options, width=1280, command=("rank", "--top=12")):
+        outcome = shortlist(
+            command[0], "model", "cases.csv", *command[1:], *options, "-o", "list.html"
         )
+        assert outcome.error is None
         page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
         page.on("request", lambda r: r.url.endswith("list.html") or problems.append(r.url))
         page.on("pageerror", problems.append)
         page.on("console", lambda message: problems.append(message.text))
         page.goto((tmp_path / "list.html").as_uri())
-        page.wait_for_selector(".plot svg")
+        page.wait_for_selector("svg")
         return page
 
     yield run
@@ -92,8 +92,24 @@ def test_users_text_stays_text_and_fits_a_phone(fit, files, open_report):
         )
     fit("--model=lr")
     page = open_report("--keep=name", width=390)
+    page.wait_for_timeout(200)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.locator(".plot svg .mark-rect path").first.hover(force=True)
     expect(page.locator("#vg-tooltip-element")).to_contain_text(HOSTILE)
     expect(page.locator("#case-1 .who small")).to_have_text(HOSTILE)
     assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_overview_draws_every_chart(fit, files, open_report, width):
+    for frame, name in zip(files, ("history.csv", "cases.csv"), strict=True):
+        frame.replace("tug", HOSTILE).rename(columns={"age": HOSTILE}).to_csv(name, index=False)
+    fit("--model=rf")
+    page = open_report("--output=confidence", "--sample=50", width=width, command=["explain"])
+    expect(page.locator("header")).to_contain_text("A random sample of 50 of the 60 cases")
+    expect(page.locator(".chart > svg")).to_have_count(11)
+    expect(page.locator("#beeswarm .mark-symbol.role-mark path")).to_have_count(50 * 8)
+    expect(page.locator("#importance")).to_contain_text("Mean absolute effect on confidence")
+    expect(page.locator("section").first).to_contain_text(f"“{HOSTILE}” moves cases the most")
+    assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
+    assert page.evaluate("document.documentElement.scrollWidth") == width

@@ -14,7 +14,7 @@ def bar_chart(names: Any, amounts: Any, title: str, most: int = 15) -> alt.TopLe
     largest = np.argsort(-np.abs(amounts), kind="stable")[:most]
     bars = [{"name": names[at], "effect": float(amounts[at])} for at in largest]
     return styled(
-        alt.Chart({"values": bars}, width=WIDTH, height=alt.Step(24))
+        alt.Chart({"values": bars}, width=WIDTH, height=24 * len(bars))
         .mark_bar(height=15)
         .encode(
             x=alt.X("effect:Q").title(title).axis(tickCount=5, format="~g"),

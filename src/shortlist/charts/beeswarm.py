@@ -27,7 +27,7 @@ def beeswarm_chart(dots: pd.DataFrame, title: str) -> alt.TopLevelMixin:
             y=named_axis("feature"),
             yOffset=alt.YOffset("offset:Q").scale(domain=[-1.25, 1.25]),
             color=alt.Color("percentile:Q", legend=legend).scale(
-                domain=[0, 0.5, 1], range=LOW_TO_HIGH
+                domain=[0, 0.5, 1], range=LOW_TO_HIGH, interpolate="rgb"
             ),
             tooltip=["row:O", "feature:N", "value:N", alt.Tooltip("effect:Q", format="+.3~g")],
         )

@@ -27,7 +27,7 @@ def dependence_chart(
             "x": alt.X(f"value:{kind}")
             .title(feature)
             .scale(zero=False, nice=False, padding=10)
-            .axis(tickCount=6)
+            .axis(tickCount=6, format=".9~g" if kind == "Q" else alt.Undefined)
         }
     else:
         values = _levels(values, _MOST_LEVELS)
@@ -41,7 +41,7 @@ def dependence_chart(
         low, high = shades.astype(float).quantile([0.05, 0.95], interpolation="nearest")
         low, high = (low, high) if low < high else (float(shades.min()), float(shades.max()))
         shade = alt.Color("shade:Q", legend=legend).scale(
-            domain=[low, (low + high) / 2, high], range=LOW_TO_HIGH, clamp=True
+            domain=[low, (low + high) / 2, high], range=LOW_TO_HIGH, interpolate="rgb", clamp=True
         )
     else:
         shades = _levels(

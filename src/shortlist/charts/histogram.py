@@ -12,18 +12,20 @@ def histogram_chart(bins: pd.DataFrame) -> alt.TopLevelMixin:
     powers = [0, *(10**power for power in range(len(str(bins["count"].max()))))]
     return styled(
         alt.Chart(records(bins), width=360, height=280)
-        .mark_rect(opacity=0.55)
+        .transform_calculate(middle="(datum.start + datum.end) / 2")
+        .mark_area(interpolate="step", fillOpacity=0.12, line=True)
         .encode(
-            x=alt.X("start:Q")
+            x=alt.X("middle:Q")
             .title("Effect, where not zero")
             .axis(tickCount=5, format="~g", grid=False),
-            x2="end:Q",
-            y=alt.Y("count:Q").title("Values (log scale)").scale(type="symlog").axis(values=powers),
-            y2=alt.datum(0),
+            y=alt.Y("count:Q")
+            .stack(None)
+            .title("Values (log scale)")
+            .scale(type="symlog")
+            .axis(values=powers),
             color=alt.Color("output:N")
             .sort(None)
             .scale(range=CATEGORIES)
-            .legend(title=None, orient="top"),
-            tooltip=["output:N", "count:Q"],
+            .legend(title=None, orient="top", symbolType="stroke", symbolStrokeWidth=3),
         )
     )

@@ -7,6 +7,6 @@ INK = "#1c2430"
 MUTED = "#5b6573"
 RULE = "#d5d9e0"
 UNORDERED = "#b4bac4"
-LOW_TO_HIGH = [LOWERS, "#b79fb8", RAISES]
+LOW_TO_HIGH = [LOWERS, "#8f5a9e", RAISES]
 # Okabe and Ito's, which also stay apart.
 CATEGORIES = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"]

@@ -54,5 +54,5 @@ def waterfall_chart(
                 text=alt.Text("end:Q", format=".3~g")
             ),
             data={"values": steps},
-        ).properties(width=WIDTH, height=alt.Step(26))
+        ).properties(width=WIDTH, height=26 * len(steps))
     )

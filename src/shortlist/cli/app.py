@@ -32,6 +32,15 @@ Descriptions = Annotated[
     Path | None,
     Option(metavar="FILE", help="A table of column, description and unit, to replace raw names."),
 ]
+ModelFile = Annotated[Path, Argument(help="A model file from `shortlist fit`.")]
+CaseId = Annotated[
+    str | None,
+    Option("--id", metavar="COL", help="The column that identifies a case, if not the model's."),
+]
+Keep = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="A column to carry through, such as a name. Repeat for more."),
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -52,7 +61,7 @@ def options(
 @app.command()
 def demo(
     output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")
+        Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")
     ] = Path("shortlist-demo"),
     no_serve: Annotated[bool, Option("--no-serve", help="Only write files.", hidden=True)] = False,
 ) -> None:
@@ -73,7 +82,7 @@ def fit(
     ],
     target: Annotated[str, Option(metavar="COL", help="The column with the outcome.")],
     output: Annotated[
-        Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")
+        Path, Option("--out", "-o", metavar="MODEL", help="The model file to write.")
     ],
     positive: Annotated[
         str | None,
@@ -139,11 +148,11 @@ def fit(
 
 @app.command()
 def rank(
-    model: Annotated[Path, Argument(help="A model file from `shortlist fit`.")],
+    model: ModelFile,
     cases: Annotated[Path, Argument(help="The cases to choose from: CSV, Excel or Parquet.")],
     output: Annotated[
         Path,
-        Option("--output", "-o", metavar="FILE", help="A .html, .csv, .xlsx or .parquet file."),
+        Option("--out", "-o", metavar="FILE", help="A .html, .csv, .xlsx or .parquet file."),
     ],
     top: Annotated[
         int | None,
@@ -155,16 +164,8 @@ def rank(
         Literal["probability", "confidence", "credibility", "probability_x_confidence"],
         Option(help="What to rank by."),
     ] = "probability",
-    id_column: Annotated[
-        str | None,
-        Option(
-            "--id", metavar="COL", help="The column that identifies a case, if not the model's."
-        ),
-    ] = None,
-    keep: Annotated[
-        list[str] | None,
-        Option(metavar="COL", help="A column to carry through, such as a name. Repeat for more."),
-    ] = None,
+    id_column: CaseId = None,
+    keep: Keep = None,
     reasons: Annotated[
         int, Option(min=0, metavar="N", help="Reasons per case in a table; 0 is fastest.")
     ] = 5,
@@ -200,6 +201,56 @@ def rank(
         check_rows(output, len(ranked))
         write_table(ranked.table(reasons, display.progress), output)
     display.show_list(ranked, output)
+
+
+@app.command()
+def explain(
+    model: ModelFile,
+    cases: Annotated[Path, Argument(help="The cases to explain: CSV, Excel or Parquet.")],
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="FILE", help="A .csv, .parquet or .html file.")
+    ],
+    output: Annotated[
+        Literal["probability", "confidence", "credibility", "raw"], Option(help="What to explain.")
+    ] = "probability",
+    tolerance: Annotated[
+        float,
+        Option(min=0, max=1, metavar="SHARE", help="The relative error, where values are sampled."),
+    ] = 0.1,
+    sample: Annotated[
+        int,
+        Option(
+            min=1, max=20_000, metavar="N", help="How many cases a .html report draws at random."
+        ),
+    ] = 1000,
+    id_column: CaseId = None,
+    keep: Keep = None,
+    descriptions: Descriptions = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+) -> None:
+    """Give every column's effect on every case as a table, or chart them in a report."""
+    from shortlist.cli import display
+    from shortlist.tables.sheet import Settings
+    from shortlist.tables.write import check_output
+    from shortlist.workflow.explained import ExplainJob
+    from shortlist.workflow.model_file import load_model
+
+    check_output(out, [model, cases, descriptions], (".csv", ".parquet", ".html"))
+    job = ExplainJob(
+        load_model(model),
+        cases,
+        output,
+        tolerance,
+        Settings(decimal, date_order, sheet),
+        display.progress,
+    )
+    if out.suffix.lower() == ".html":
+        done = job.write_report(out, sample, descriptions)
+    else:
+        done = job.write_table(out, id_column, keep or ())
+    display.show_explained(done, out)
 
 
 def main() -> None:

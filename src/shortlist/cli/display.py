@@ -16,6 +16,7 @@ from rich.text import Text
 from shortlist.errors import counted
 from shortlist.workflow import wording
 from shortlist.workflow.columns import MOST_LEVELS, Column
+from shortlist.workflow.explained import Explained
 from shortlist.workflow.fitted import FittedModel, Summary
 from shortlist.workflow.progress import Advance
 from shortlist.workflow.ranked import RankedList
@@ -88,6 +89,14 @@ def show_list(ranked: RankedList, path: Path) -> None:
     _show_remarks([], ranked.notes)
     say(f"Listed {len(ranked):,} of {counted(ranked.candidates, 'case')} in {ranked.source}.")
     say(wording.expectation_words(ranked.expected, len(ranked)), "bold")
+    say(f"Wrote {path}")
+
+
+def show_explained(done: Explained, path: Path) -> None:
+    _show_remarks([], done.notes)
+    say(
+        f"Explained the {done.output} of {done.rows:,} of {counted(done.cases, 'case')} ({done.route})."
+    )
     say(f"Wrote {path}")
 
 

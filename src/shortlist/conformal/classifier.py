@@ -16,7 +16,7 @@ from shortlist.conformal.calibration import POOL_BELOW, Calibration
 from shortlist.conformal.scores import SCORES
 from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, check_choice, counted, listing, warn
-from shortlist.labels import evident_positive, position_of
+from shortlist.labels import evident_positive, has_classes, position_of
 from shortlist.models.boosters import adapt
 from shortlist.models.predictor import Predictor
 from shortlist.rows import Layout, Rows, take
@@ -106,7 +106,7 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def calibrate(self, X: Any, y: Any) -> Self:
         """Calibrate on rows that the fitted model has never seen, replacing any earlier ones."""
         model = adapt(getattr(self, "model_", self.model))
-        if not hasattr(model, "classes_"):
+        if not has_classes(model):
             raise NotFittedError("The model is not fitted; fit it first, or call fit(X, y).")
         self._check_settings(model)
         layout = self.predictor_.layout if hasattr(self, "model_") else Layout.of(X, model)

@@ -12,7 +12,7 @@ from shortlist.conformal.classifier import ConformalClassifier
 from shortlist.errors import ShortlistError, check_choice
 from shortlist.explain.representatives import Representatives
 from shortlist.forest.form import Forest
-from shortlist.labels import evident_positive, position_of
+from shortlist.labels import evident_positive, has_classes, position_of
 from shortlist.links import Link
 from shortlist.models.boosters import adapt, margin_function
 from shortlist.models.predictor import Predictor
@@ -35,7 +35,7 @@ class Subject:
         self._calibration = model.calibration_ if self.conformal else None
         self.model, self.reading = self.predictor.model, self.predictor.reading
         self.link = Link() if self.reading is None else self.reading.form.link
-        self.is_classifier = hasattr(self.model, "classes_")
+        self.is_classifier = has_classes(self.model)
         self.weights = (
             np.ones(0 if self.background is None else len(self.background))
             if weights is None

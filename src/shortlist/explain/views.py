@@ -147,8 +147,13 @@ def _one_row(why: "Explanation", row: int) -> pd.DataFrame:
 def _captions(why: "Explanation", row: int) -> list[str]:
     values = why.data.iloc[[row]].to_numpy(object)[0]
     return [
-        f"{name} = {shown_as(value)}" for name, value in zip(why.feature_names, values, strict=True)
+        f"{_cut(name, 44)} = {_cut(shown_as(value), 24)}"
+        for name, value in zip(why.feature_names, values, strict=True)
     ]
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
 def _subject(why: "Explanation", row: int) -> str:

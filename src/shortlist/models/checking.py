@@ -9,6 +9,7 @@ from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
 from shortlist.forest.form import Forest
 from shortlist.forest.inputs import Inputs
+from shortlist.labels import has_classes
 from shortlist.links import Link
 from shortlist.rows import Rows
 
@@ -17,7 +18,7 @@ CHECKED_ROWS = 128
 
 def check_same(link: Link, sums: Array, model: Any, rows: Any) -> None:
     """The tolerance is that of float32, in which some libraries add up."""
-    if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
+    if has_classes(model) and not hasattr(model, "predict_proba"):
         own, ours = model.decision_function(rows), sums / link.scale
     else:
         own, ours = getattr(model, "predict_proba", model.predict)(rows), link.response(sums)
@@ -46,7 +47,7 @@ def _edge_rows(forest: Forest, inputs: Inputs, real: Array) -> Array:
     rows = real[random.integers(len(real), size=CHECKED_ROWS)]
     each = np.arange(len(rows))[:, None]
     moved = random.integers(len(forest.left), size=(len(rows), 2 * min(forest.width, 64)))
-    side, feature = forest.threshold[moved], forest.feature[moved]
+    side, feature = np.clip(forest.threshold[moved], -1e300, 1e300), forest.feature[moved]
     side = np.where(random.random(side.shape) < 0.5, side, np.nextafter(side, np.inf))
     side = np.where(forest.category_set[moved] < 0, side, moved % forest.category_right.shape[1])
     usable = forest.inner[moved] & (np.abs(side) < np.finfo(np.float32).max)

@@ -28,21 +28,25 @@ def parse_dates(sheet: Sheet, name: str) -> tuple[Array, Array]:
     year_first = parts[0].str.len() == 4
     dates[parts.index[year_first]] = _in_order(parts[year_first], "ymd")
     parts = parts[~year_first]
-    orders = [sheet.settings.date_order] if sheet.settings.date_order else ["dmy", "mdy"]
-    readings = sorted(
-        (_in_order(parts, order) for order in orders), key=lambda r: np.isnat(r).sum()
-    )
-    dates[parts.index] = readings[0]
-    if not np.isnat([*dates, *readings[-1]]).any() and (readings[0] != readings[-1]).any():
-        raise sheet.complain(
-            name,
-            np.isin(codes, parts.index[readings[0] != readings[-1]]),
-            "which could have the day or the month first; say which with --date-order dmy or mdy "
-            "(date_order= in Python)",
-        )
-    return np.append(dates, np.datetime64("NaT", "us"))[codes], np.append(np.isnat(dates), False)[
-        codes
-    ]
+    known = sheet.settings.date_order or sheet.settled.get(name)
+    readings = {order: _in_order(parts, order) for order in ([known] if known else ["dmy", "mdy"])}
+    best, *other = sorted(readings, key=lambda order: np.isnat(readings[order]).sum())
+    dates[parts.index] = readings[best]
+    if (
+        other
+        and not np.isnat(dates).any()
+        and (differ := readings[best] != readings[other[0]]).any()
+    ):
+        if not np.isnat(readings[other[0]]).any():
+            raise sheet.complain(
+                name,
+                np.isin(codes, parts.index[differ]),
+                "which could have the day or the month first; say which with --date-order dmy or "
+                "mdy (date_order= in Python)",
+            )
+        sheet.settled[name] = best
+    others = np.append(np.isnat(dates), False)[codes]
+    return np.append(dates, np.datetime64("NaT", "us"))[codes], others
 
 
 def _in_order(parts: pd.DataFrame, order: str) -> Array:

@@ -1,25 +1,24 @@
 """Open delimited text, workbooks and Parquet as a Sheet."""
 
 import csv
-import gzip
-import io
-import re
-import tempfile
 import zlib
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
-import chardet
 import duckdb
 import pandas as pd
 import pyarrow as pa
 import python_calamine
+from pyarrow import parquet
 
+from shortlist.compiled import blocks
 from shortlist.errors import ShortlistError, listing
+from shortlist.tables.delimited import open_delimited
 from shortlist.tables.sheet import (
-    HEADER_SEARCH_ROWS,
     Settings,
     Sheet,
     as_text,
@@ -28,21 +27,42 @@ from shortlist.tables.sheet import (
     tidy,
     under_header,
 )
+from shortlist.tables.source import Source, empty_file, numbered
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def open_sheet(path: Path, wanted: Sequence[str], settings: Settings) -> Sheet:
     """`wanted` are column names, by which the header is found."""
+    [sheet] = open_sheets(path, wanted, settings, None)
+    return sheet
+
+
+def open_sheets(
+    path: Path, wanted: Sequence[str], settings: Settings, cells: int | None
+) -> Iterator[Sheet]:
+    """The file in batches of about `cells` cells. They share their notes, and what they settle."""
     if not path.is_file():
         raise ShortlistError(f"There is no file {path}; check the path.")
-    suffix = path.suffix.lower()
-    reader = _workbook if suffix in WORKBOOKS else _parquet if suffix == ".parquet" else _delimited
     if path.stat().st_size == 0:
-        raise _empty(path)
+        raise empty_file(path)
+    suffix = path.suffix.lower()
+    reader = (
+        _workbook if suffix in WORKBOOKS else _parquet if suffix == ".parquet" else open_delimited
+    )
+    found = False
     try:
-        sheet, header = reader(path, wanted, settings)
+        with reader(path, wanted, settings, cells) as source:
+            shared = Sheet(
+                path.name, pd.DataFrame(), source.locate, settings, source.separator, source.rows
+            )
+            for batch, following in pairwise(chain(source.batches, [None])):
+                sheet = under_header(
+                    replace(shared, cells=tidy(batch)), source.header, following is None
+                )
+                if len(sheet.cells):
+                    found = True
+                    yield sheet
     except (
         *(csv.Error, duckdb.Error, pa.ArrowException, python_calamine.CalamineError),
         *(EOFError, OSError, UnicodeError, zlib.error),
@@ -52,62 +72,14 @@ def open_sheet(path: Path, wanted: Sequence[str], settings: Settings) -> Sheet:
             f"{path.name} cannot be read as a table ({reason}); correct it, or export it again "
             "as CSV, Excel or Parquet."
         ) from None
-    sheet.cells = tidy(sheet.cells)
-    return under_header(sheet, header)
+    if not found:
+        raise ShortlistError(f"{path.name} has a header but no rows; add a row for each case.")
 
 
-def _empty(path: Path) -> ShortlistError:
-    return ShortlistError(f"{path.name} is empty; give a table with a header and a row per case.")
-
-
-def _delimited(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[Sheet, list[str]]:
-    data = path.read_bytes()
-    data = gzip.decompress(data) if path.suffix.lower() == ".gz" else data
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
-        raise UnicodeError("it is not text")
-    lines = io.TextIOWrapper(io.BytesIO(data), found["encoding"])
-    head = list(islice(lines, HEADER_SEARCH_ROWS))
-    if not "".join(head).strip():
-        raise _empty(path)
-    skipped = find_header([re.split(r'[,;\t|"]', line) for line in head], wanted)
-    text = "".join(head[skipped:]) + lines.read()
-
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
-        copy = Path(folder, "table.csv")
-        copy.write_text(text, "utf-8", newline="")
-        quoting = """quote = '"', escape = '"', comment = '', skip = 0"""
-        [(separator,)] = database.execute(
-            f"SELECT Delimiter FROM sniff_csv(?, {quoting}, all_varchar = true, "
-            "ignore_errors = true, sample_size = 200)",
-            [str(copy)],
-        ).fetchall()
-        header = next(csv.reader(head[skipped:], delimiter=separator, skipinitialspace=True))
-        # One spare column catches rows that are longer than the header.
-        columns = {f"c{position}": "VARCHAR" for position in range(len(header) + 1)}
-        # With padding, duckdb's parallel reader cannot follow a line break inside quotes.
-        parallel = '"' not in text
-        table = database.sql(
-            f"SELECT * FROM read_csv(?, {quoting}, delim = ?, columns = ?, parallel = ?, "
-            "auto_detect = false, header = false, null_padding = true)",
-            params=[str(copy), separator, columns, parallel],
-        ).to_arrow_table()
-
-    def locate(record: int) -> str:
-        reader = csv.reader(io.StringIO(text), delimiter=separator)
-        next(islice(filter(None, reader), record, None), None)
-        return f"line {skipped + reader.line_num}"
-
-    cells = table.to_pandas().iloc[1:]
-    if (overflow := tidy(cells.iloc[:, -1:]).first_valid_index()) is not None:
-        raise ShortlistError(
-            f"{path.name} has more cells on {locate(overflow)} than in its header; put quotes "
-            f"around values that hold {separator!r}."
-        )
-    return Sheet(path.name, cells.iloc[:, :-1], locate, settings, separator), header
-
-
-def _workbook(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[Sheet, list[str]]:
+@contextmanager
+def _workbook(
+    path: Path, wanted: Sequence[str], settings: Settings, cells: int | None
+) -> Iterator[Source]:
     with python_calamine.load_workbook(path) as book:
         names = book.sheet_names
         if settings.sheet in names:
@@ -124,7 +96,7 @@ def _workbook(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[Sh
         }
     headers = {name: find_header(grid, wanted) for name, grid in grids.items() if grid}
     if not headers:
-        raise _empty(path)
+        raise empty_file(path)
     held = {name: names_held(grids[name][row], wanted) for name, row in headers.items()}
     best, *equal = (name for name in held if held[name] == max(held.values()))
     if equal:
@@ -135,8 +107,13 @@ def _workbook(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[Sh
     start = headers[best] + 1
     header, rows = grids[best][start - 1], grids[best][start:]
     columns = {at: _workbook_column([row[at] for row in rows]) for at in range(len(header))}
-    sheet = Sheet(path.name, pd.DataFrame(columns), lambda at: f"row {start + at + 1}", settings)
-    return sheet, [as_text(name) for name in header]
+    table = pd.DataFrame(columns)
+    batches = (
+        table[part] for part in blocks(len(table), cells // len(header) if cells else len(table))
+    )
+    yield Source(
+        [as_text(name) for name in header], batches, lambda at: f"row {start + at + 1}", len(table)
+    )
 
 
 def _workbook_column(values: list[Any]) -> pd.Series:
@@ -145,8 +122,20 @@ def _workbook_column(values: list[Any]) -> pd.Series:
     return pd.Series([as_text(value) for value in values], dtype="str")
 
 
-def _parquet(path: Path, wanted: Sequence[str], settings: Settings) -> tuple[Sheet, list[str]]:
-    # Nullable types keep long whole-number ids exact beside a missing one.
-    cells = pd.read_parquet(path, dtype_backend="numpy_nullable")
-    cells = cells.reset_index(drop=not any(cells.index.names))
-    return Sheet(path.name, cells, lambda at: f"row {at + 1}", settings), list(cells.columns)
+@contextmanager
+def _parquet(
+    path: Path, wanted: Sequence[str], settings: Settings, cells: int | None
+) -> Iterator[Source]:
+    with parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
+        names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+        pieces = (
+            file.iter_batches(cells // len(names) + 1, columns=names)
+            if cells
+            else [file.read(names)]
+        )
+        # A nullable type keeps long whole-number ids exact beside a missing one.
+        types = {pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype()}.get
+        batches = numbered(
+            piece.to_pandas(types_mapper=types, ignore_metadata=True) for piece in pieces
+        )
+        yield Source(names, batches, lambda at: f"row {at + 1}", file.metadata.num_rows)

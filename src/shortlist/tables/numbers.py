@@ -31,17 +31,23 @@ def parse_numbers(sheet: Sheet, name: str) -> tuple[Array, Array]:
     nothing = np.zeros(len(column), bool)
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=float, na_value=np.nan), nothing
-    if not _suggests_decimal_commas(sheet):
+    mark = sheet.settled.get(name)
+    if mark == "." or not (mark or _suggests_decimal_commas(sheet)):
         with suppress(pa.ArrowInvalid):
-            return _cast(column.astype("str")), nothing
+            values = _cast(column.astype("str"))
+            if not mark and column.str.contains(".", regex=False).any():
+                sheet.settled[name] = "."
+            return values, nothing
 
     codes, distinct = pd.factorize(present(column.astype("str")))
     text = _without_decoration(pd.Series(distinct))
     fits = {mark: text.str.fullmatch(pattern).to_numpy(bool) for mark, pattern in _PATTERNS.items()}
-    mark = max(fits, key=lambda mark: fits[mark].sum())
-    two_readings = np.append(text.str.contains("[.,]"), False)[codes]
-    if fits["."].all() and fits[","].all() and two_readings.any():
-        mark = _settle(sheet, name, two_readings)
+    marked = np.append(text.str.contains("[.,]"), False)[codes]
+    if not mark and fits["."].all() and fits[","].all() and marked.any():
+        mark = _settle(sheet, name, marked)
+    mark = mark or max(fits, key=lambda mark: fits[mark].sum())
+    if marked.any() and fits[mark].all():
+        sheet.settled[name] = mark
     text = text.where(fits[mark]).str.replace("," if mark == "." else ".", "").str.replace(",", ".")
     values = _cast(text.str.removesuffix("%")) / np.where(text.str.endswith("%"), 100, 1)
     return np.append(values, np.nan)[codes], np.append(~fits[mark], False)[codes]

@@ -65,7 +65,9 @@ class Sheet:
     locate: Callable[[int], str]
     settings: Settings
     separator: str = ""
+    file_rows: int = 0  # roughly, of the whole file; `cells` may be one batch of it
     notes: list[str] = field(default_factory=list)
+    settled: dict[str, str] = field(default_factory=dict)  # decimal mark or date order, by column
 
     def find(self, name: str) -> str | None:
         """The header's spelling of `name`."""
@@ -122,7 +124,7 @@ def find_header(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> int:
     return max(range(min(len(rows), HEADER_SEARCH_ROWS)), key=merit)
 
 
-def under_header(sheet: Sheet, header: Sequence[Any]) -> Sheet:
+def under_header(sheet: Sheet, header: Sequence[Any], is_last: bool) -> Sheet:
     """Name the columns, and leave out the rows that are not records: blanks, totals, footnotes."""
     names = [unicodedata.normalize("NFC", " ".join(str(name).split())) for name in header]
     cells = sheet.cells.set_axis(
@@ -134,7 +136,7 @@ def under_header(sheet: Sheet, header: Sequence[Any]) -> Sheet:
     if cells.shape[1] > 1:
         # Files pasted together repeat their header.
         keep &= ~cells.iloc[:, -2:].eq(list(cells.columns[-2:])).all(axis=1).to_numpy(bool)
-    for position in np.flatnonzero(keep)[::-1][:HEADER_SEARCH_ROWS]:
+    for position in np.flatnonzero(keep)[::-1][: HEADER_SEARCH_ROWS if is_last else 0]:
         row = cells.iloc[position].dropna().astype(str)
         is_note = len(row) == 1 and cells.shape[1] > 2 and " " in row.iloc[0]
         if not (is_note or row.iloc[:1].str.fullmatch(_TOTALS).any()):
@@ -142,7 +144,5 @@ def under_header(sheet: Sheet, header: Sequence[Any]) -> Sheet:
         keep[position] = False
         where = sheet.locate(int(cells.index[position]))
         sheet.notes.append(f"Left out {where} of {sheet.name}, a total or note: {row.iloc[0]!r}.")
-    if not keep.any():
-        raise ShortlistError(f"{sheet.name} has a header but no rows; add a row for each case.")
     sheet.cells = cells if keep.all() else cells[keep]
     return sheet

@@ -5,13 +5,17 @@ import os
 import re
 import secrets
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv, parquet
 
 from shortlist.errors import ShortlistError, listing
+from shortlist.tables.sheet import as_text
 
 TABLE_FORMATS = (".csv", ".xlsx", ".parquet")
 WORKBOOK_ROWS = 1_048_575
@@ -64,24 +68,38 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    writers = {".csv": _write_csv, ".xlsx": _write_workbook, ".parquet": _write_parquet}
+    if path.suffix.lower() != ".xlsx":
+        write_batches([table], path)
+        return
     with replacing(path) as file:
-        writers[path.suffix.lower()](table, file)
+        _write_workbook(table, file)
 
 
-def _write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
-    def defuse(text: str) -> str:
-        return _FORMULA.sub("'", text)
+def write_batches(tables: Iterable[pd.DataFrame], path: Path) -> None:
+    """CSV or Parquet, holding one batch in memory at a time."""
+    is_csv = path.suffix.lower() == ".csv"
+    with replacing(path) as file, ExitStack() as stack:
+        writer = None
+        for table in tables:
+            batch = pa.Table.from_pandas(_for_csv(table) if is_csv else table, preserve_index=False)
+            if writer is None:
+                kind = (
+                    csv.CSVWriter
+                    if is_csv
+                    else partial(parquet.ParquetWriter, use_dictionary=False)
+                )
+                writer = stack.enter_context(kind(file, batch.schema))
+            writer.write_table(batch)
+
+
+def _for_csv(table: pd.DataFrame) -> pd.DataFrame:
+    def defuse(value: object) -> str:
+        return _FORMULA.sub("'", as_text(value))
 
     safe = table.copy(deep=False)
-    for name in table.select_dtypes(["object", "string"]):
-        safe[name] = table[name].map(defuse, na_action="ignore")
-    # With this line end, a lone carriage return inside a cell is quoted too.
-    safe.rename(columns=defuse).to_csv(file, index=False, lineterminator="\r\n")
-
-
-def _write_parquet(table: pd.DataFrame, file: BinaryIO) -> None:
-    table.to_parquet(file, index=False)
+    for name in table.select_dtypes(["object", "string", "datetime"]):
+        safe[name] = table[name].astype(object).map(defuse, na_action="ignore").astype("str")
+    return safe.rename(columns=defuse)
 
 
 def _write_workbook(table: pd.DataFrame, file: BinaryIO) -> None:

@@ -173,7 +173,7 @@ def _take_over(history: History, cases: Sheet | None, model: Any) -> _Draft:
         name if name in sheet.cells else spaced.get(name, name)
         for name in column_names(model) or headings
     ]
-    if len(names) != getattr(model, "n_features_in_", len(names)):
+    if not column_names(model) and len(names) != getattr(model, "n_features_in_", len(names)):
         raise ShortlistError(
             f"The model takes {model.n_features_in_} unnamed columns, but {sheet.name} has "
             f"{len(names)} features; give them in the model's order, and --drop the others."

@@ -1,29 +1,25 @@
 """From a model and new cases to a ranked, explained list."""
 
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from shortlist.charts.segments import largest
 from shortlist.compiled import Array, blocks
-from shortlist.errors import ShortlistWarning, counted, listing
+from shortlist.errors import counted
 from shortlist.explain.explainer import Explainer
 from shortlist.explain.explanation import Explanation
 from shortlist.labels import position_of
 from shortlist.ranking.hit_rate import Expectation, HeldOut
 from shortlist.ranking.order import rank
 from shortlist.tables.formats import open_sheet
-from shortlist.tables.sheet import Settings, Sheet
-from shortlist.tables.types import text_of
-from shortlist.workflow import wording
-from shortlist.workflow.columns import FEW_LEVELS, read_columns
-from shortlist.workflow.descriptions import read_descriptions, titles
+from shortlist.tables.sheet import Settings
+from shortlist.workflow import cases, wording
+from shortlist.workflow.columns import read_columns
+from shortlist.workflow.descriptions import titles
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.progress import Progress, silent
 
@@ -81,7 +77,7 @@ class RankedList:
         with progress(f"Explaining {counted(len(self), 'case')}", len(self)) as advance:
             for batch in blocks(len(self), _EXPLAINED_AT_ONCE):
                 rows = self.features.iloc[batch]
-                with _pooling_already_noted():
+                with cases.pooling_already_noted():
                     why = explainer.explain_together(rows, outputs, progress=advance)
                 for row, values in enumerate(rows.to_numpy(object).tolist()):
                     yield values, why, row
@@ -109,14 +105,7 @@ class RankedList:
             pd.DataFrame(words).reindex(columns=headings).rename(columns=headings).astype("str")
         )
         own = pd.concat([self.measures[MEASURES], in_words], axis=1)
-        carried = self.carried.rename(
-            columns=lambda name: f"{name} (kept)" if name in own else name
-        )
-        if self.model.summary.simulated:
-            own["simulated"] = "yes"
-        split = len(MEASURES)
-        parts = [carried.iloc[:, :1], own.iloc[:, :split], carried.iloc[:, 1:], own.iloc[:, split:]]
-        return pd.concat(parts, axis=1)
+        return cases.joined(self.model, self.carried, own, len(MEASURES))
 
 
 def rank_cases(
@@ -133,14 +122,13 @@ def rank_cases(
 ) -> RankedList:
     names = [column.name for column in model.columns]
     id_column = id_column or model.summary.id
-    described = dict(model.summary.descriptions)
     with progress(f"Reading {path.name}"):
-        if descriptions is not None:
-            described |= read_descriptions(descriptions, [*names, *keep, model.summary.target])
+        described = cases.descriptions_for(model, descriptions, keep)
         sheet = open_sheet(path, [*names, *keep], settings or Settings())
-        features = read_columns(sheet, model.columns)
-        carried = _carried(sheet, id_column, keep)
-    with progress(f"Scoring {counted(len(features), 'case')}"), _pooling_already_noted():
+        surprises = cases.Surprises(model)
+        features = surprises.see(read_columns(sheet, model.columns))
+        carried = cases.carried(sheet, id_column, keep)
+    with progress(f"Scoring {counted(len(features), 'case')}"), cases.pooling_already_noted():
         measures = rank(model.classifier, features, top=top, by=by)
     order = measures["row"].to_numpy()
     return RankedList(
@@ -152,54 +140,5 @@ def rank_cases(
         carried.iloc[order].reset_index(drop=True),
         by,
         described,
-        sheet.notes + _surprises(model, features),
+        sheet.notes + surprises.notes(),
     )
-
-
-def _carried(sheet: Sheet, id_column: str | None, keep: Sequence[str]) -> pd.DataFrame:
-    """Columns that go through as they were written. Without an id, cases are numbered from 1."""
-    ids = sheet.require(
-        [id_column] if id_column else [], "name the column that identifies cases with --id"
-    )
-    cells = sheet.cells[
-        list(dict.fromkeys(ids + sheet.require(keep, "check the name after --keep")))
-    ]
-    if not sheet.name.lower().endswith(".parquet"):
-        cells = pd.DataFrame({name: text_of(values) for name, values in cells.items()}, cells.index)
-    if ids and (unnamed := cells[ids[0]].isna()).any():
-        raise sheet.complain(
-            ids[0], unnamed, "where an id belongs; fill it in, or choose another --id"
-        )
-    if not ids:
-        cells.insert(0, "row number" if "row" in cells else "row", np.arange(1, len(cells) + 1))
-    return cells
-
-
-def _surprises(model: FittedModel, features: pd.DataFrame) -> list[str]:
-    """What the model can take, but is more likely a fault in the export than news."""
-    notes, emptied = [], []
-    for column in model.columns:
-        values = features[column.name]
-        if len(values) >= 20 and values.isna().mean() > column.missing + 0.5:
-            emptied.append(column.name)
-        if column.kind != "text":
-            continue
-        unknown = values[values.notna() & ~values.isin(list(column.levels))]
-        # Among many levels a few new ones are usual.
-        usual = 0 if len(column.levels) <= FEW_LEVELS else 1.5 - sum(column.levels.values())
-        if len(unknown) > usual * len(values):
-            notes.append(
-                f"In {counted(len(unknown), 'case')}, {column.name!r} has a level that the model "
-                f"does not know: {listing(unknown.unique(), 3)}."
-            )
-    if emptied:
-        notes.append(f"Unlike in the history, most cases have no value in {listing(emptied)}.")
-    return notes
-
-
-@contextmanager
-def _pooling_already_noted() -> Iterator[None]:
-    """The model's own notes say which classes are pooled, in the report's words."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "With under .* calibration rows", ShortlistWarning)
-        yield

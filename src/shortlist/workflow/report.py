@@ -3,18 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 
-from shortlist.charts import palette, render
 from shortlist.charts.force import force_template
 from shortlist.charts.segments import NAMED, force_segments
 from shortlist.errors import ShortlistError
 from shortlist.explain.explanation import Explanation
 from shortlist.tables.sheet import as_text
-from shortlist.tables.write import replacing
 from shortlist.workflow import wording
+from shortlist.workflow.pages import write_page
 from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.ranked import RankedList
 
@@ -31,34 +29,21 @@ def write_report(ranked: RankedList, path: Path, progress: Progress = silent) ->
             "or write .csv, .xlsx or .parquet."
         )
     cases = _cases(ranked, progress)
-    with progress("Writing the report"):
-        page = _page(ranked, cases)
-    with replacing(path) as file:
-        file.write(page.encode())
-
-
-def _page(ranked: RankedList, cases: list[dict[str, Any]]) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("shortlist.workflow"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        percent=wording.percent, points=wording.points, count="{:,.0f}".format
-    )
     summary = ranked.model.summary
-    return environment.get_template("report.html").render(
-        ranked=ranked,
-        summary=summary,
-        expected=ranked.expected,
-        cases=cases,
-        verdict=wording.verdict(summary.performance, ranked.title(summary.performance.rule_column)),
-        chart=force_template().to_dict(),
-        script=render.script(),
-        style=palette,
-    )
+    with progress("Writing the report"):
+        write_page(
+            "report.html",
+            path,
+            ranked=ranked,
+            summary=summary,
+            source=ranked.source,
+            expected=ranked.expected,
+            cases=cases,
+            verdict=wording.verdict(
+                summary.performance, ranked.title(summary.performance.rule_column)
+            ),
+            chart=force_template().to_dict(),
+        )
 
 
 def _cases(ranked: RankedList, progress: Progress) -> list[dict[str, Any]]:

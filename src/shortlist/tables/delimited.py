@@ -1,0 +1,107 @@
+"""Delimited text, of any size, as batches of text cells."""
+
+import csv
+import gzip
+import io
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import chardet
+import duckdb
+import pandas as pd
+
+from shortlist.errors import ShortlistError
+from shortlist.tables.sheet import HEADER_SEARCH_ROWS, Settings, find_header, tidy
+from shortlist.tables.source import Source, empty_file, numbered
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_QUOTING = """quote = '"', escape = '"', comment = '', skip = 0"""
+_BLOCK = 2**20
+
+
+@contextmanager
+def open_delimited(
+    path: Path, wanted: Sequence[str], settings: Settings, cells: int | None
+) -> Iterator[Source]:
+    encoding = _encoding(path)
+
+    def lines() -> IO[str]:
+        return io.TextIOWrapper(_bytes(path), encoding)
+
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
+        # duckdb gets UTF-8 with one kind of line end, from the header on.
+        with (
+            lines() as text,
+            (copy := Path(folder, "table.csv")).open("w", encoding="utf-8", newline="") as out,
+        ):
+            head = list(islice(text, HEADER_SEARCH_ROWS))
+            if not "".join(head).strip():
+                raise empty_file(path)
+            skipped = find_header([re.split(r'[,;\t|"]', line) for line in head], wanted)
+            block, quoted, count = "".join(head[skipped:]), False, 0
+            while block:
+                out.write(block)
+                quoted, count, block = (
+                    quoted or '"' in block,
+                    count + block.count("\n"),
+                    text.read(_BLOCK),
+                )
+        [(separator,)] = database.execute(
+            f"SELECT Delimiter FROM sniff_csv(?, {_QUOTING}, all_varchar = true, "
+            "ignore_errors = true, sample_size = 200)",
+            [str(copy)],
+        ).fetchall()
+        header = next(csv.reader(head[skipped:], delimiter=separator, skipinitialspace=True))
+
+        def locate(record: int) -> str:
+            with lines() as text:
+                reader = csv.reader(islice(text, skipped, None), delimiter=separator)
+                next(islice(filter(None, reader), record, None), None)
+                return f"line {skipped + reader.line_num}"
+
+        # One spare column catches rows that are longer than the header. With padding, duckdb's
+        # parallel reader cannot follow a line break inside quotes.
+        columns = {f"c{position}": "VARCHAR" for position in range(len(header) + 1)}
+        table = database.sql(
+            f"SELECT * FROM read_csv($1, {_QUOTING}, delim = $2, columns = $3, parallel = $4, "
+            "auto_detect = false, header = false, null_padding = true)",
+            params=[str(copy), separator, columns, not (quoted or cells)],
+        )
+        pieces = (
+            table.to_arrow_reader(cells // len(columns) + 2) if cells else [table.to_arrow_table()]
+        )
+
+        def batches() -> Iterator[pd.DataFrame]:
+            for batch in numbered(piece.to_pandas() for piece in pieces):
+                if (overflow := tidy(batch.iloc[:, -1:]).first_valid_index()) is not None:
+                    raise ShortlistError(
+                        f"{path.name} has more cells on {locate(overflow)} than in its header; "
+                        f"put quotes around values that hold {separator!r}."
+                    )
+                yield batch.loc[1:].iloc[:, :-1]
+
+        yield Source(header, batches(), locate, count - 1, separator)
+
+
+def _bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
+    return gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _encoding(path: Path) -> str:
+    """From the start of the file and, as ASCII tells nothing, the first blocks that are not."""
+    with _bytes(path) as file:
+        blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
+        sample = next(blocks, b"")
+        if b"\0" not in sample:  # UTF-16 shows at once, and cannot be cut at single bytes
+            sample += b"".join(islice((block for block in blocks if not block.isascii()), 4))
+        else:
+            sample = sample[:_BLOCK]
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise UnicodeError("it is not text")
+    return found["encoding"]

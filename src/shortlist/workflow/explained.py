@@ -1,0 +1,117 @@
+"""Explain a file of cases, one batch in memory at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shortlist.explain.explainer import Explainer
+from shortlist.explain.explanation import Explanation
+from shortlist.tables.formats import open_sheets
+from shortlist.tables.sheet import Settings, Sheet
+from shortlist.tables.write import write_batches
+from shortlist.workflow import cases
+from shortlist.workflow.columns import read_columns
+from shortlist.workflow.descriptions import titles
+from shortlist.workflow.fitted import FittedModel
+from shortlist.workflow.overview import write_overview
+from shortlist.workflow.progress import Advance, Progress, silent
+
+BATCH_CELLS = 2**20
+
+
+class Explained(NamedTuple):
+    output: str
+    route: str
+    rows: int
+    cases: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class ExplainJob:
+    model: FittedModel
+    path: Path
+    output: str = "probability"
+    tolerance: float = 0.1
+    settings: Settings = field(default_factory=Settings)
+    progress: Progress = silent
+
+    def write_table(
+        self, out: Path, id_column: str | None = None, keep: Sequence[str] = ()
+    ) -> Explained:
+        explainer, count, surprises = self._explainer(), 0, cases.Surprises(self.model)
+        first, sheets = self._open(keep)
+
+        def tables(advance: Advance) -> Iterator[pd.DataFrame]:
+            nonlocal count
+            for sheet in sheets:
+                features = surprises.see(read_columns(sheet, self.model.columns))
+                carried = cases.carried(sheet, id_column or self.model.summary.id, keep, count)
+                yield self._table(carried, explainer.explain(features, progress=advance))
+                count += len(features)
+
+        with (
+            self.progress(f"Explaining {self.path.name}", first.file_rows) as advance,
+            cases.pooling_already_noted(),
+        ):
+            write_batches(tables(advance), out)
+        return Explained(
+            self.output, explainer.route, count, count, first.notes + surprises.notes()
+        )
+
+    def write_report(self, out: Path, sample: int, descriptions: Path | None = None) -> Explained:
+        """Charts of a seeded sample, in which every case has the same chance."""
+        words = titles(cases.descriptions_for(self.model, descriptions))
+        first, sheets = self._open(())
+        random, surprises, kept = np.random.default_rng(0), cases.Surprises(self.model), []
+        with self.progress(f"Drawing from {self.path.name}", first.file_rows) as advance:
+            for sheet in sheets:
+                features = surprises.see(read_columns(sheet, self.model.columns))
+                kept = [
+                    pd.concat(
+                        [*kept, features.set_axis(random.random(len(features)))]
+                    ).sort_index()[:sample]
+                ]
+                advance(len(features))
+        rows = kept[0].reset_index(drop=True)
+        outputs = list(dict.fromkeys([self.output, "probability", "confidence"]))
+        with (
+            self.progress(f"Explaining {len(rows):,} cases", len(rows)) as advance,
+            cases.pooling_already_noted(),
+        ):
+            found = self._explainer().explain_together(rows, outputs, progress=advance)
+        names = [words.get(column.name, column.name) for column in self.model.columns]
+        found = {output: replace(why, feature_names=names) for output, why in found.items()}
+        notes = first.notes + surprises.notes()
+        with self.progress("Writing the report"):
+            write_overview(
+                found, self.output, self.model.summary, self.path.name, surprises.rows, notes, out
+            )
+        return Explained(self.output, found[self.output].route, len(rows), surprises.rows, notes)
+
+    def _explainer(self) -> Explainer:
+        return Explainer(self.model.classifier, output=self.output, tolerance=self.tolerance)
+
+    def _open(self, keep: Sequence[str]) -> tuple[Sheet, Iterator[Sheet]]:
+        wanted = [*(column.name for column in self.model.columns), *keep]
+        sheets = open_sheets(self.path, wanted, self.settings, BATCH_CELLS)
+        with self.progress(f"Opening {self.path.name}"):
+            first = next(sheets)
+        return first, chain([first], sheets)
+
+    def _table(self, carried: pd.DataFrame, why: Explanation) -> pd.DataFrame:
+        # With a prefix, no column of the user's can take the name of one of these.
+        parts = [
+            pd.DataFrame({self.output: why.outputs, "base_value": why.base_values}),
+            pd.DataFrame(why.values, columns=[f"effect_{name}" for name in why.feature_names]),
+        ]
+        if not why.route.startswith("exact"):
+            parts.append(
+                pd.DataFrame(why.stderr, columns=[f"stderr_{name}" for name in why.feature_names])
+            )
+        return cases.joined(self.model, carried.reset_index(drop=True), pd.concat(parts, axis=1), 0)
