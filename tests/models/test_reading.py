@@ -220,7 +220,7 @@ def test_float32_boundaries():
     thresholds = np.random.default_rng(0).normal(size=2000) * 10.0 ** np.arange(-20, 20).repeat(50)
     thresholds = np.concatenate([thresholds, thresholds.astype(np.float32), [0.0]])
     for inclusive, goes_left in ((True, np.less_equal), (False, np.less)):
-        boundary = float32_boundary(thresholds, inclusive=inclusive)
+        boundary = np.array([float32_boundary(each, inclusive) for each in thresholds])
         assert goes_left(boundary.astype(np.float32), thresholds).all()
         assert not goes_left(np.nextafter(boundary, np.inf).astype(np.float32), thresholds).any()
 
@@ -262,7 +262,7 @@ def test_what_cannot_be_read_says_why(monkeypatch):
             read(model.fit(X, y), X)
 
     # A reader that is wrong only at thresholds agrees on every real row, and is still caught.
-    monkeypatch.setattr(assemble, "float32_boundary", lambda at, inclusive: at - 1e-4)
+    monkeypatch.setattr(assemble, "_thresholds", lambda old, order, *_: old[order] - 1e-4)
     with pytest.raises(UnreadableModelError, match="does not reproduce"):
         read(tree.DecisionTreeClassifier(random_state=0).fit(X.round(), y), X.round())
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from shortlist.compiled import Array
+from shortlist.compiled import Array, kernel
 from shortlist.errors import UnreadableModelError
 from shortlist.forest.form import Forest
 from shortlist.links import Link
@@ -32,19 +32,18 @@ class Tree:
     categories: dict[int, Array] = field(default_factory=dict)
 
 
-def float32_boundary(threshold: Array, *, inclusive: bool) -> Array:
+@kernel
+def float32_boundary(threshold: float, inclusive: bool) -> float:
     """The largest float64 whose float32 cast is below `threshold` (or equal, if `inclusive`).
 
     Libraries cast a row before they compare it. Moving the threshold instead gives the same side
     for every float64, and leaves one kind of comparison.
     """
-    with np.errstate(over="ignore", invalid="ignore"):
-        below = threshold.astype(np.float32)
-        too_high = below > threshold if inclusive else below >= threshold
-        below = np.where(too_high, np.nextafter(below, np.float32(-np.inf)), below)
-        middle = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
-        rounds_down = middle.astype(np.float32) == below
-    return np.asarray(np.where(rounds_down, middle, np.nextafter(middle, -np.inf)))
+    below = np.float32(threshold)
+    if below > threshold or (below == threshold and not inclusive):
+        below = np.nextafter(below, np.float32(-np.inf))
+    middle = (np.float64(below) + np.nextafter(below, np.float32(np.inf))) / 2
+    return float(middle if np.float32(middle) == below else np.nextafter(middle, -np.inf))
 
 
 def assemble(
@@ -68,30 +67,37 @@ def assemble(
     sizes = np.array([len(tree.left) for tree in trees])
     starts = np.cumsum(sizes) - sizes
 
-    def joined(name: str) -> Array:
-        return np.concatenate([getattr(tree, name) for tree in trees])
+    def joined(name: str, dtype: type) -> Array:
+        return np.concatenate(
+            [getattr(tree, name) for tree in trees], dtype=dtype, casting="unsafe"
+        )
 
-    inner = joined("left") >= 0
-    order, roots, left = _siblings_together(starts, joined("left"), joined("right"))
-    values = np.where(inner[:, None], 0.0, joined("values").astype(float))
-    reach = np.maximum.reduceat(np.abs(values).max(axis=1), starts).sum() + np.abs(base).max()
+    order, roots, left = _siblings_together(
+        starts, joined("left", np.int32), joined("right", np.int32)
+    )
+    inner = left != np.arange(len(left))
+    values = joined("values", float).take(order, axis=0)
+    values *= ~inner[:, None]
+    reach = (
+        np.maximum.reduceat(np.abs(values).ravel(), roots * values.shape[1]).sum()
+        + np.abs(base).max()
+    )
     unit = _SMALL_FRACTIONS * 2.0 ** math.floor(math.log2(2**51 / _SMALL_FRACTIONS / (reach or 1)))
     scale = unit * (len(trees) if average else 1)
-    threshold = np.where(inner, joined("threshold"), 0.0)
-    if float32:
-        threshold[inner] = float32_boundary(threshold[inner], inclusive=float32 == "<=")
-    category_set, category_right = _category_sets(trees, starts, len(inner))
+    category_set, category_right = _category_sets(trees, starts, sizes.sum())
     return Forest(
-        roots=roots.astype(np.int32),
+        roots=roots,
         output=np.array([tree.output for tree in trees], np.int32),
-        left=left.astype(np.int32),
-        feature=np.where(inner, joined("feature"), 0).astype(np.int32)[order],
-        threshold=threshold[order],
-        missing_right=(inner & joined("missing_right"))[order],
-        category_set=category_set[order],
+        left=left,
+        feature=joined("feature", np.int32).take(order) * inner,
+        threshold=_thresholds(
+            joined("threshold", float), order, inner, float32 is not None, float32 == "<="
+        ),
+        missing_right=joined("missing_right", bool).take(order) & inner,
+        category_set=category_set.take(order),
         category_right=category_right,
-        values=np.rint(values[order] * unit),
-        cover=joined("cover").astype(float)[order],
+        values=np.rint(values * unit),
+        cover=joined("cover", float).take(order),
         base=np.rint(base * scale),
         link=Link(link, scale, slope),
         width=width,
@@ -100,19 +106,29 @@ def assemble(
     )
 
 
+@kernel
 def _siblings_together(starts: Array, left: Array, right: Array) -> tuple[Array, Array, Array]:
     """Renumber, dropping pruned nodes. Gives the old node at each place, roots, left children."""
-    parents = np.flatnonzero(left >= 0)
-    tree = np.searchsorted(starts, parents, side="right") - 1
-    roots = 2 * np.searchsorted(parents, starts) + np.arange(len(starts))
-    first_child = 2 * np.arange(len(parents)) + tree + 1
-    order = np.empty(len(starts) + 2 * len(parents), np.intp)
-    order[roots] = starts
-    order[first_child] = starts[tree] + left[parents]
-    order[first_child + 1] = starts[tree] + right[parents]
-    children = np.full(len(left), -1)
-    children[parents] = first_child
-    return order, roots, np.where(children[order] < 0, np.arange(len(order)), children[order])
+    order, children = np.empty(len(left), np.int64), np.empty(len(left), np.int32)
+    roots, place, count = np.empty(len(starts), np.int32), np.full(len(left), -1, np.int32), 0
+    for tree, start in enumerate(starts):
+        roots[tree] = place[start] = children[count] = count
+        order[count], count = start, count + 1
+        for node in range(start, starts[tree + 1] if tree + 1 < len(starts) else len(left)):
+            if left[node] >= 0 and place[node] >= 0:
+                children[place[node]] = count
+                for child in (start + left[node], start + right[node]):
+                    place[child] = children[count] = count
+                    order[count], count = child, count + 1
+    return order[:count], roots, children[:count]
+
+
+@kernel
+def _thresholds(old: Array, order: Array, inner: Array, float32: bool, inclusive: bool) -> Array:
+    new = np.zeros(len(order))
+    for at in np.flatnonzero(inner):
+        new[at] = float32_boundary(old[order[at]], inclusive) if float32 else old[order[at]]
+    return new
 
 
 def _category_sets(trees: Sequence[Tree], starts: Array, nodes: int) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.compiled import Array
+from shortlist.compiled import Array, kernel
 from shortlist.errors import UnreadableModelError
 from shortlist.forest.packed import Packed, pack
 from shortlist.forest.predict import sum_leaves
@@ -39,7 +39,7 @@ class Forest:
 
     def __post_init__(self) -> None:
         # Kernels do not check their indices, so a forest that would mislead one never exists.
-        if not (self._shapes_agree() and self._is_trees() and self._indices_fit()):
+        if not (self._shapes_agree() and _are_trees(self.roots, self.left) and self._indices_fit()):
             raise UnreadableModelError("its nodes do not form trees")
 
     @cached_property
@@ -72,20 +72,27 @@ class Forest:
             and min(self.values.shape[1], self.category_right.shape[1]) > 0
         )
 
-    def _is_trees(self) -> bool:
-        parents = np.flatnonzero(self.inner)
-        children = self.left[parents]
-        reached = np.sort(np.concatenate([self.roots, children, children + 1]))
-        return bool(
-            np.array_equal(reached, np.arange(len(self.left)))
-            and np.all(children > parents)
-            and np.all(np.diff(self.roots) > 0)
-            and np.array_equal(self.tree_of_node[parents], self.tree_of_node[children + 1])
-        )
-
     def _indices_fit(self) -> bool:
         return bool(
             0 <= self.feature.min() <= self.feature.max() < self.width
             and -1 <= self.category_set.min() <= self.category_set.max() < len(self.category_right)
             and 0 <= self.output.min() <= self.output.max() <= len(self.base) - self.values.shape[1]
         )
+
+
+@kernel
+def _are_trees(roots: Array, left: Array) -> bool:
+    """Whether every node but a root has one parent, which comes before it in the same tree."""
+    if roots[0] != 0 or roots[-1] >= len(left) or (roots[1:] <= roots[:-1]).any():
+        return False
+    parents = np.zeros(len(left), np.int32)
+    parents[roots] = 1
+    for tree in range(len(roots)):
+        end = roots[tree + 1] if tree + 1 < len(roots) else len(left)
+        for node in range(roots[tree], end):
+            if left[node] != node:
+                if not node < left[node] < end - 1:
+                    return False
+                parents[left[node]] += 1
+                parents[left[node] + 1] += 1
+    return bool((parents == 1).all())

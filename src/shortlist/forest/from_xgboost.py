@@ -1,6 +1,7 @@
 """XGBoost, read from the model's JSON form."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,8 @@ _LINKS = {
         ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft", "survival:cox"), "exp"
     ),
 }
+# Parsing takes most of the time, and these are half of the numbers.
+_UNUSED = re.compile(rb'"(?:base_weights|loss_changes|parents|split_type)":\[[^\]]*\],')
 # The base score is stored as a prediction, except with several classes.
 _TO_MARGIN: dict[str, Callable[[Array], Array]] = {
     "logistic": logit,
@@ -33,7 +36,7 @@ def read_xgboost(model: Any) -> tuple[Forest, Inputs]:
     """A wrapper, which stops at its best iteration, or a Booster, which does not."""
     is_wrapper = hasattr(model, "get_booster")
     booster = model.get_booster() if is_wrapper else model
-    learner = json.loads(booster.save_raw("json"))["learner"]
+    learner = json.loads(_UNUSED.sub(b"", booster.save_raw("json")))["learner"]
     objective, boosting = learner["objective"]["name"], learner["gradient_booster"]
     if boosting["name"] == "gblinear":
         raise UnreadableModelError("it is XGBoost's linear booster")

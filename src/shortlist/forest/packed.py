@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from shortlist.compiled import Array, kernel
 
@@ -38,20 +39,31 @@ class Packed(NamedTuple):
 def pack(forest: "Forest") -> Packed:
     sets = len(forest.category_right) + 1
     keys = (forest.feature.astype(np.int64) * sets + forest.category_set + 1) * 2
-    keys, slot = np.unique(keys + forest.missing_right, return_inverse=True)
+    slot, keys = pd.factorize(keys + forest.missing_right)
     nodes = np.empty(len(slot), NODE)
-    threshold = np.where(forest.category_set < 0, np.minimum(forest.threshold, LARGEST), 0.5)
-    nodes["threshold"] = np.where(forest.inner, threshold, np.inf)
-    nodes["slot"] = slot
-    nodes["left"] = forest.left
+    _fill(
+        nodes,
+        forest.left.astype(np.int32, copy=False),
+        forest.threshold,
+        slot,
+        keys // 2 % sets > 0,
+    )
     return Packed(
         nodes,
         forest.roots.astype(np.uint32),
-        forest.output[forest.tree_of_node].astype(np.uint32),
+        np.repeat(forest.output.astype(np.uint32), np.diff(forest.roots, append=len(slot))),
         np.ascontiguousarray(forest.values, dtype=float),
         forest.base.astype(float),
         Slots(keys // 2 // sets, keys % 2 == 1, keys // 2 % sets - 1, forest.category_right > 0),
     )
+
+
+@kernel
+def _fill(nodes: Array, left: Array, threshold: Array, slot: Array, is_set: Array) -> None:
+    for at in range(len(nodes)):
+        split = 0.5 if is_set[slot[at]] else min(threshold[at], LARGEST)
+        nodes[at].threshold = math.inf if left[at] == at else split
+        nodes[at].slot, nodes[at].left = slot[at], left[at]
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Compare an array form with the model that it was read from."""
 
+import copy
 import warnings
 from typing import Any
 
@@ -18,6 +19,10 @@ CHECKED_ROWS = 128
 
 def check_same(link: Link, sums: Array, model: Any, rows: Any) -> None:
     """The tolerance is that of float32, in which some libraries add up."""
+    if type(model).__module__.startswith("sklearn.") and getattr(model, "n_jobs", None):
+        # For so few rows, starting its threads takes far longer than predicting.
+        model = copy.copy(model)
+        model.n_jobs = None
     if has_classes(model) and not hasattr(model, "predict_proba"):
         own, ours = model.decision_function(rows), sums / link.scale
     else:
