@@ -116,7 +116,8 @@ def _siblings_together(starts: Array, left: Array, right: Array) -> tuple[Array,
         order[count], count = start, count + 1
         for node in range(start, starts[tree + 1] if tree + 1 < len(starts) else len(left)):
             if left[node] >= 0 and place[node] >= 0:
-                children[place[node]] = count
+                # A child before its parent would be missed below; the Forest then refuses this.
+                children[place[node]] = count if start + min(left[node], right[node]) > node else -1
                 for child in (start + left[node], start + right[node]):
                     place[child] = children[count] = count
                     order[count], count = child, count + 1
