@@ -18,6 +18,7 @@ if __name__ == "__main__":
         sys.exit(f"There is no folder {FOLDER}; set SHORTLIST_DATA to that of the data sets.")
     # Reference runs are meant to stop at their cap.
     warnings.filterwarnings("ignore", ".* stopped at max_walks")
+    warnings.filterwarnings("ignore", module="shap")
     names = ("numba", "scikit-learn", "lightgbm", "shap", "shapiq", "woodelf-explainer", "crepes")
     packages = [f"xgboost {xgboost.__version__}", *(f"{name} {version(name)}" for name in names)]
     print(f"Python {platform.python_version()}, {', '.join(packages)}, {os.cpu_count()} cores")

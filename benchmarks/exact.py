@@ -1,5 +1,6 @@
 """Exact Shapley values of tree models, beside the fastest peer for each job."""
 
+import copy
 import os
 from collections import defaultdict
 from statistics import geometric_mean
@@ -19,6 +20,7 @@ from shortlist import Explainer
 SETS = os.environ.get("SETS", "adult spambase clinvar avila fleet").split()
 ROWS = 10_000
 PEER_SECONDS = 3  # a peer whose cost is per row gets about this long, and its time is scaled up
+WOODELF_TREES = 4
 FEW = (1, 10, 100)
 
 
@@ -52,19 +54,19 @@ def ours(model, background, method="explain"):
 
 
 def per_row(measure, rows):
-    """Seconds for all rows, from as many as fit in PEER_SECONDS; and how many those were."""
+    """Seconds for all rows, from as many as fit in PEER_SECONDS; and on what, if not all."""
     count = 2 * peers.CORES
     while True:
         seconds = measure(rows[:count])
         if isinstance(seconds, str):
-            return seconds, count
+            return seconds, ""
         if count == len(rows) or seconds > PEER_SECONDS / 3:
-            return seconds * len(rows) / count, count
+            return seconds * len(rows) / count, f"{count:,} rows" if count < len(rows) else ""
         count = int(min(len(rows), count * min(PEER_SECONDS / seconds, 30)))
 
 
 def peer_times(builders, model, background, rows):
-    """By peer: seconds or a reason, and the number of rows that it was timed on."""
+    """By peer: seconds or a reason, and the part that it was timed on."""
     found = {}
     for name, build in builders.items():
         if name in ("XGBoost", "LightGBM"):
@@ -73,12 +75,19 @@ def peer_times(builders, model, background, rows):
                 lambda some, explain=explain: timed(lambda: explain(some))[0], rows
             )
         elif name == "woodelf":
-            # Its cost is mostly per leaf, so it gets every row, and stops once it has lost.
-            limit = min(found["shap"][0] + 15, 120)
-            found[name] = (
-                peers.on_every_core(build, model, background, rows, limit, False),
-                len(rows),
-            )
+            # Its cost is mostly per leaf, so it gets every row; and of a forest, only some trees.
+            part, scale = model, 1
+            if isinstance(model, RandomForestClassifier):
+                part, scale = copy.copy(model), len(model.estimators_) / WOODELF_TREES
+                part.estimators_, part.n_estimators = (
+                    model.estimators_[:WOODELF_TREES],
+                    WOODELF_TREES,
+                )
+            # It is stopped only once it has lost to shap.
+            limit = found["shap"][0] / scale + 10
+            seconds = peers.on_every_core(build, part, background, rows, limit, warm=False)
+            seconds = seconds if isinstance(seconds, str) else seconds * scale
+            found[name] = seconds, f"{WOODELF_TREES} trees" if scale > 1 else ""
         else:
             found[name] = per_row(
                 lambda some, build=build: peers.on_every_core(build, model, background, some, 300),
@@ -184,9 +193,8 @@ def run():
             words = [
                 f"{peer} {time}"
                 if isinstance(time, str)
-                else f"{peer} {time:,.1f} s"
-                + (f" (from {timed_on:,} rows)" if timed_on < count else "")
-                for peer, (time, timed_on) in theirs.items()
+                else f"{peer} {time:,.1f} s" + (f" (from {part})" if part else "")
+                for peer, (time, part) in theirs.items()
             ]
             row(name, title, f"{seconds:.3g} s", "; ".join(words), f"{ratios[title][-1]:,.0f}×")
             if against_rows is None or len(against_rows) == 100:

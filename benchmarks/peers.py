@@ -82,6 +82,6 @@ def on_every_core(build, model, background, rows, limit, warm=True):
     for worker in workers:
         worker.kill()
     if late or any(worker.exitcode for worker in workers):
-        return f"over {limit:.0f} s" if late else "fails (killed)"
+        return "slower, stopped" if late else "fails (killed)"
     found = [results.get() for _ in workers]
     return next((each for each in found if isinstance(each, str)), None) or max(found)

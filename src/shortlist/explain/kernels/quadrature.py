@@ -38,14 +38,16 @@ from shortlist.explain.kernels.vectors import (
 
 _LEVEL = np.dtype(
     [
-        ("player", "i8"),
+        ("player", "u4"),
         ("earlier", "i8"),  # the level of the path's previous test on this player, or 0
         ("second", "i8"),  # the child still to visit
         ("in_second", "i8"),
+        ("line", "i8"),
         ("share", "f8"),
         ("weight", "f8"),  # w below this split, for the child being visited
         ("passed", "u8"),  # the rows that pass this player's tests down to that child
-    ]
+    ],
+    align=True,
 )
 
 
@@ -117,27 +119,32 @@ def _visit(
     used: Array,
     pairs: Any,
 ) -> None:
-    """One block of rows through every tree, depth first. The root is on level 1."""
+    """One block of rows through every tree, depth first. The root is on level 1.
+
+    A split has one line of `work`, a vector per point: its reach on the way down, overwritten by
+    its worth on the way up. Its children have the next two lines.
+    """
     nodes, cover, values, column = trees.nodes, trees.cover, trees.values, part.column
     like, most, depth = rule.points, rule.points.shape[1], trees.depth + 2
-    size = depth * most * len(lanes)
-    reach, worth = aligned(size, like), aligned(2 * size, like)
+    work = aligned(2 * depth * most * len(lanes), like)
     deltas, terms = aligned(depth * len(lanes), like), aligned(most * len(lanes), like)
+    # b and w / f² by level. Level 0 has them for w = 1, which spares most splits their divisions.
     pull, gain, rise = np.empty((3, depth, most), like.dtype)
     levels = np.zeros(depth, _LEVEL)
     levels[0].weight, levels[0].passed = 1.0, ~uint64(0)
     latest = np.zeros(trees.players, np.int64)
     real, largest = like.dtype.type, np.finfo(like.dtype).max
     zero = spread(0.0, load(block, 0, lanes))
-    for point in range(most):
-        store(reach, most + point, zero + 1.0)
 
     for tree in part.trees:
         count = (trees.widths[tree] + 1) // 2
-        index, level = uint64(trees.roots[tree]), 1
+        for point in range(count):
+            pull[0, point], gain[0, point] = rule.points[count, point], rule.weights[count, point]
+            store(work, point, zero + 1.0)
+        index, level, at = uint64(trees.roots[tree]), 1, 0
         while level:
             # Enter a split. Its first child is one that splits again, if either does.
-            node, here, at = nodes[index], levels[uint64(level)], level * most
+            node, here = nodes[index], levels[uint64(level)]
             left = uint64(node.left)
             swap = uint64(nodes[left].left == left)
             first, second = left + swap, left + (swap ^ uint64(1))
@@ -148,41 +155,36 @@ def _visit(
             share = left_share(cover, np.int64(left))
             share = 1.0 - share if swap else share
             delta = where(follows, 1.0 - share, where(earlier.passed, -share, zero))
-            weight = real(earlier.weight)
-            for point in range(count):
-                t = rule.points[count, point]
-                inverse = real(1) / (t + (real(1) - t) * weight)
-                pull[level, point] = t * inverse
-                gain[level, point] = rule.weights[count, point] * weight * inverse * inverse
+            weight, own = real(earlier.weight), uint64(level if latest[player] else 0)
+            for point in range(count if own else 0):
+                inverse = real(1) / (pull[0, point] + (real(1) - pull[0, point]) * weight)
+                pull[own, point] = pull[0, point] * inverse
+                gain[own, point] = gain[0, point] * weight * inverse * inverse
             here.player, here.earlier = player, latest[player]
 
             if nodes[first].left != first:
-                here.second, here.in_second, here.share = second, 0, share
+                here.second, here.in_second, here.share, here.line = second, 0, share, at
                 here.weight, here.passed = earlier.weight * share, follows
                 latest[player] = level
                 store(deltas, level, delta)
                 for point in range(count):
-                    chance = multiply_add(delta, pull[level, point], share)
-                    store(reach, at + most + point, load(reach, at + point, lanes) * chance)
+                    chance = multiply_add(delta, pull[own, point], share)
+                    store(work, at + count + point, load(work, at + point, lanes) * chance)
                 if pairs is not None:
                     _rises(rule, count, here.weight, rise, level)
-                index, level = first, level + 1
+                index, level, at = first, level + 1, at + count
                 continue
 
             # Two leaves.
             other = values[second, column] * unit
             gap = values[first, column] * unit - other
-            result, total = (2 * level + levels[uint64(level - 1)].in_second) * most, zero
-            moved = delta * gap
+            moved, mean, total = delta * gap, other + share * gap, zero
             for point in range(count):
-                store(
-                    worth,
-                    result + point,
-                    multiply_add(moved, pull[level, point], other + share * gap),
-                )
-                total = multiply_add(load(reach, at + point, lanes), gain[level, point], total)
+                reach = load(work, at + point, lanes)
+                store(work, at + point, multiply_add(moved, pull[own, point], mean))
+                total = multiply_add(reach, gain[own, point], total)
                 if pairs is not None:
-                    store(terms, point, load(reach, at + point, lanes) * gain[level, point] * moved)
+                    store(terms, point, reach * gain[own, point] * moved)
             store(credit, player, multiply_add(total, moved, load(credit, player, lanes)))
             if pairs is not None:
                 _share_out(terms, rule, count, rise, levels, level, latest, lanes, shared, used)
@@ -190,39 +192,34 @@ def _visit(
             # Come up, as far as a split whose second child is still to be visited.
             level -= 1
             while level:
-                here, at = levels[uint64(level)], level * most
-                second = uint64(here.second)
+                here = levels[uint64(level)]
+                second, share, at = uint64(here.second), here.share, here.line
+                delta, own = load(deltas, level, lanes), uint64(level if here.earlier else 0)
                 is_leaf = nodes[second].left == second
                 if not (is_leaf or here.in_second):
                     earlier = levels[uint64(here.earlier)]
-                    here.in_second = 1
-                    here.weight = earlier.weight * (1.0 - here.share)
+                    here.in_second, here.weight = 1, earlier.weight * (1.0 - share)
                     here.passed = earlier.passed & ~here.passed
-                    for point in range(at, at + count):
-                        rest = load(reach, point, lanes) - load(reach, point + most, lanes)
-                        store(reach, point + most, rest)
+                    for point in range(count):
+                        chance = multiply_add(delta, -pull[own, point], 1.0 - share)
+                        store(work, at + 2 * count + point, load(work, at + point, lanes) * chance)
                     if pairs is not None:
                         _rises(rule, count, here.weight, rise, level)
-                    index, level = second, level + 1
+                    index, level, at = second, level + 1, at + 2 * count
                     break
-                result, total = (2 * level + levels[uint64(level - 1)].in_second) * most, zero
-                below, delta = 2 * (at + most), load(deltas, level, lanes)
-                leaf = zero + values[second, column] * unit
+                leaf, total = spread(values[second, column] * unit, zero), zero
                 for point in range(count):
-                    others = leaf if is_leaf else load(worth, below + most + point, lanes)
-                    gaps = load(worth, below + point, lanes) - others
-                    chance = multiply_add(delta, pull[level, point], here.share)
-                    store(worth, result + point, multiply_add(chance, gaps, others))
-                    weighed = load(reach, at + point, lanes) * gaps
-                    total = multiply_add(weighed, gain[level, point], total)
+                    others = leaf if is_leaf else load(work, at + 2 * count + point, lanes)
+                    gaps = load(work, at + count + point, lanes) - others
+                    weighed = load(work, at + point, lanes) * gaps
+                    chance = multiply_add(delta, pull[own, point], share)
+                    store(work, at + point, multiply_add(chance, gaps, others))
+                    total = multiply_add(weighed, gain[own, point], total)
                     if pairs is not None:
-                        store(terms, point, weighed * gain[level, point] * delta)
-                store(
-                    credit,
-                    here.player,
-                    multiply_add(total, delta, load(credit, here.player, lanes)),
-                )
-                latest[uint64(here.player)] = here.earlier
+                        store(terms, point, weighed * gain[own, point] * delta)
+                player = here.player
+                store(credit, player, multiply_add(total, delta, load(credit, player, lanes)))
+                latest[player] = here.earlier
                 if pairs is not None:
                     _share_out(terms, rule, count, rise, levels, level, latest, lanes, shared, used)
                 level -= 1
@@ -249,13 +246,13 @@ def _share_out(
     used: Array,
 ) -> None:
     """Credit a split's interaction with each other player above it."""
-    player = levels[level].player
+    player = np.int64(levels[level].player)
     zero = failed = spread(0.0, load(terms, 0, lanes))
     for point in range(count):
         fall = -0.5 / (1.0 - rule.points[count, point])
         failed = multiply_add(load(terms, point, lanes), fall, failed)
     for upper in range(1, level):
-        other = levels[upper].player
+        other = np.int64(levels[upper].player)
         if other == player or latest[uint64(other)] != upper:
             continue
         passed = zero
