@@ -3,6 +3,7 @@
 import copy
 import os
 from collections import defaultdict
+from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
@@ -45,12 +46,15 @@ def prepare(name):
     return {key: model.fit(train, labels) for key, model in models.items()}, rows, background
 
 
-def ours(model, background, method="explain"):
-    """Every class of a multiclass booster, as the peers give; one class of a forest."""
-    explainer = Explainer(model, background, "raw")
-    every = len(model.classes_) > 2 and not isinstance(model, RandomForestClassifier)
-    labels = model.classes_ if every else [1]
+def ours(explainer, method, labels):
     return lambda rows: [getattr(explainer, method)(rows, label) for label in labels]
+
+
+def classes_of(model, peer):
+    """Those that a peer explains: woodelf only the first, shapiq one, and the others all."""
+    if len(model.classes_) == 2 or peer == "shapiq":
+        return [1]
+    return [0] if peer == "woodelf" else model.classes_
 
 
 def per_row(measure, rows):
@@ -72,7 +76,7 @@ def peer_times(builders, model, background, rows):
         if name in ("XGBoost", "LightGBM"):
             explain = build(model, background)
             found[name] = per_row(
-                lambda some, explain=explain: timed(lambda: explain(some))[0], rows
+                lambda some, explain=explain: best_of(lambda: explain(some), 0), rows
             )
         elif name == "woodelf":
             # Its cost is mostly per leaf, so it gets every row; and of a forest, only some trees.
@@ -137,28 +141,27 @@ def best_of(work, seconds=0.3):
     """The least time over a few runs, after one to warm up."""
     first, _ = timed(work)
     return (
-        min(timed(work)[0] for _ in range(int(np.clip(seconds / first, 1, 20))))
+        min(timed(work)[0] for _ in range(int(np.clip(seconds / first, 2, 20))))
         if first < 2
         else first
     )
 
 
-def few_rows(explain, builders, model, background, rows):
-    """Each peer is built and warm. At 10 and 100 rows, one with one thread is given half its time."""
-    built = {
-        name: build(model, background) for name, build in builders.items() if name != "woodelf"
-    }
+def few_rows(explainer, method, builders, model, background, rows):
+    """Against the fastest peer, built and warm. One with a single thread is credited with more."""
     ratios = []
-    for count in FEW:
-        theirs = {}
-        for name, peer in built.items():
-            some = rows[: count if name in ("XGBoost", "LightGBM") else min(count, 5)]
-            threads = 1 if name in ("XGBoost", "LightGBM") else min(count, peers.CORES)
-            theirs[name] = (
-                best_of(lambda peer=peer, some=some: peer(some)) * count / len(some) / threads
-            )
-        ratios.append(min(theirs.values()) / best_of(lambda count=count: explain(rows[:count])))
-    return ratios
+    for name, build in builders.items():
+        if name == "woodelf":  # its time hardly falls with the rows
+            continue
+        peer, explain = build(model, background), ours(explainer, method, classes_of(model, name))
+        threaded = name in ("XGBoost", "LightGBM")
+        ratios.append([])
+        for count in FEW:
+            some = rows[: count if threaded else min(count, 4)]
+            theirs = best_of(partial(peer, some)) * count / len(some)
+            theirs /= 1 if threaded else min(count, peers.CORES)
+            ratios[-1].append(theirs / best_of(partial(explain, rows[:count])))
+    return np.min(ratios, axis=0)
 
 
 def check(model, rows):
@@ -183,13 +186,16 @@ def run():
         for title, targets[title], model, against_rows, method, count, builders in jobs(
             models, background
         ):
-            explain = ours(model, against_rows, method)
-            explain(rows[:100])
-            seconds = best_of(lambda explain=explain, count=count, rows=rows: explain(rows[:count]))
             theirs = peer_times(builders, model, against_rows, rows[:count])
-            ratios[title].append(
-                min(t for t, _ in theirs.values() if not isinstance(t, str)) / seconds
-            )
+            finished = {
+                peer: time for peer, (time, _) in theirs.items() if not isinstance(time, str)
+            }
+            fastest = min(finished, key=finished.get)
+            explainer = Explainer(model, against_rows, "raw")
+            explain = ours(explainer, method, classes_of(model, fastest))
+            explain(rows[:100])
+            seconds = best_of(partial(explain, rows[:count]))
+            ratios[title].append(finished[fastest] / seconds)
             words = [
                 f"{peer} {time}"
                 if isinstance(time, str)
@@ -198,7 +204,7 @@ def run():
             ]
             row(name, title, f"{seconds:.3g} s", "; ".join(words), f"{ratios[title][-1]:,.0f}×")
             if against_rows is None or len(against_rows) == 100:
-                few[title].append(few_rows(explain, builders, model, against_rows, rows))
+                few[title].append(few_rows(explainer, method, builders, model, against_rows, rows))
 
     heading("Exact values", "work", "geometric mean", "lowest", "target")
     for title, found in ratios.items():

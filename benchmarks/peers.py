@@ -1,7 +1,9 @@
 """The other explainers. Each builds a function from rows to values."""
 
+import io
 import multiprocessing
 import os
+import sys
 import time
 import warnings
 
@@ -46,6 +48,7 @@ def woodelf(model, background):
 
 def _time_in_worker(build, model, background, rows, warm, barrier, results):
     warnings.simplefilter("ignore")
+    sys.stderr = io.StringIO()  # shap's progress bar
     try:
         explain = build(model, background)
         if warm:

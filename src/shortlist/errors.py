@@ -16,6 +16,10 @@ class UnreadableModelError(ShortlistError):
     """A model has no array form here. The message is a clause that says why."""
 
 
+class MismatchError(UnreadableModelError):
+    """A model of a known kind predicts otherwise than its array form."""
+
+
 def warn(message: str) -> None:
     warnings.warn(message, ShortlistWarning, stacklevel=3)
 

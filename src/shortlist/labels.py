@@ -10,9 +10,10 @@ NO = frozenset({"0", "0.0", "false", "no", "n"})
 
 
 def has_classes(model: object) -> bool:
-    """CatBoost's regressors have `classes_` too, but empty."""
+    """CatBoost's regressors have `classes_` too, and so has its plain class."""
     classes = getattr(model, "classes_", None)
-    return classes is not None and len(classes) > 0
+    scores = hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+    return scores and classes is not None and len(classes) > 0
 
 
 def evident_positive(classes: Iterable[Any]) -> int | None:

@@ -50,7 +50,7 @@ class Link:
         if self.kind == "logistic":
             return _logistic(values[0])
         if self.kind == "sigmoid":
-            return _logistic(values.ravel())[1].reshape(values.shape)
+            return np.reshape(_logistic(values.ravel())[1], values.shape)
         return _softmax(values) if self.kind == "softmax" else np.exp(values)
 
 

@@ -49,7 +49,7 @@ class Layout:
 
     @classmethod
     def of(cls, X: Any, model: object = None) -> "Layout":
-        """The layout that `model` was fitted on, as far as it says; otherwise that of `X`, if any."""
+        """The layout that `model` was fitted on, as far as it says; otherwise that of `X`."""
         polars = nw.dependencies.is_polars_dataframe(X)
         if names := column_names(model):
             return cls(tuple(names), len(names), polars)

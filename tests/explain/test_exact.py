@@ -1,6 +1,7 @@
 """The exact routes against brute force, against each library's own values, and their properties."""
 
 from dataclasses import replace
+from functools import partial
 
 import catboost
 import lightgbm
@@ -11,6 +12,7 @@ import pytest
 import shap
 import simulated
 import xgboost
+from scipy.special import expit
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -21,7 +23,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeClassifier
 
-from shortlist import ConformalClassifier, Explainer, ShortlistError, representatives
+from shortlist import (
+    ConformalClassifier,
+    Explainer,
+    ShortlistError,
+    ShortlistWarning,
+    representatives,
+)
 from shortlist.explain import exact
 from shortlist.models.reading import read_model
 from shortlist.rows import Layout
@@ -46,6 +54,10 @@ def name(model):
 
 def reading_of(model, X):
     return read_model(model, Layout.of(X, model), X)
+
+
+def margins(reading, label, rows):
+    return reading.form.link.margin(reading.sums(rows))[label]
 
 
 def assert_close(actual, expected, tolerance=1e-9):
@@ -77,10 +89,9 @@ def test_equal_to_brute_force(model, classes, with_background):
         why, pairs = explainer.explain(X[30:33], label), explainer.interactions(X[30:33], label)
         for at, row in enumerate(X[30:33]):
             if with_background:
-                margins = lambda rows, label=label: reading.form.link.margin(reading.sums(rows))[
-                    label or 0
-                ]  # noqa: E731
-                worth = naive.worth_against(margins, row[None], background)
+                worth = naive.worth_against(
+                    partial(margins, reading, label or 0), row[None], background
+                )
             else:
                 worth = naive.worth_by_cover(reading, row, label or 0)
             assert_close(why.base_values[at], worth[frozenset()])
@@ -348,6 +359,26 @@ def test_the_confidence_walk_takes_every_library():
         assert_close(why.values, called.values, 1e-12)
 
 
+@pytest.mark.parametrize(
+    ("model", "options", "dtype"),
+    [
+        (MODELS[6], {}, pd.CategoricalDtype(range(12), ordered=True)),
+        (MODELS[6], {"categorical_feature": ["age", "visits", "kind"]}, "category"),
+        (xgboost.XGBClassifier(n_estimators=5, enable_categorical=True), {}, "category"),
+    ],
+    ids=["ordered", "listed", "int32 levels"],
+)
+def test_unusual_category_columns_without_a_background(model, options, dtype):
+    X, y = simulated.mixed()
+    X = X.astype({"visits": "int32"}).astype(
+        {"port": "category", "kind": "category", "visits": dtype}
+    )
+    explainer = Explainer(model := clone(model).fit(X.assign(age=X.age.abs()), y, **options))
+    assert_close(expit(explainer.explain(X).outputs), model.predict_proba(X)[:, 1], 1e-6)
+    with pytest.raises(ShortlistError, match=r"not their codes|text in"):
+        explainer.explain(X.assign(kind=X.kind.cat.codes))
+
+
 def test_a_booster_uses_all_its_trees_and_its_wrapper_does_not():
     X, y = simulated.numbers()
     model = xgboost.XGBRegressor(n_estimators=99, early_stopping_rounds=5)
@@ -382,6 +413,16 @@ def test_catboosts_categories_take_the_black_box_route_and_say_so():
     assert_close(
         explainer.explain(X[:2]).outputs, model.predict(X[:2], prediction_type="RawFormulaVal")
     )
+
+
+def test_a_mismatch_takes_the_black_box_route_and_says_so():
+    X, y = simulated.numbers()
+    model = ensemble.RandomForestRegressor(3).fit(X, y)
+    model.predict = lambda rows: np.minimum(type(model).predict(model, rows), 0.5)
+    with pytest.warns(ShortlistWarning, match="black box, because its array form does not"):
+        why = Explainer(model, X[:5]).explain(X[5:9])
+    assert why.route == "black box"
+    assert_close(why.base_values + why.values.sum(axis=1), model.predict(X[5:9]))
 
 
 def test_without_a_background_the_first_real_rows_are_checked():

@@ -36,6 +36,7 @@ def test_one_case(both):
     steps = data_of(why.waterfall(3, most=2))
     assert steps.name.iloc[-2] == "3 other features"
     np.testing.assert_allclose(steps.end.iloc[[0, -1]], [why.base_values[3], why.outputs[3]])
+    assert 'opacity="0"' in drawn(why.force(3)), "narrow segments hide their labels"
     for view in (why.force(3), why.waterfall(3)):
         assert f"kind = {why.data.kind.iloc[3]}" in drawn(view)
 

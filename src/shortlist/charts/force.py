@@ -16,30 +16,35 @@ def force_template() -> alt.TopLevelMixin:
 
 def keyed_force_chart(segments: list[Segment], title: str) -> alt.TopLevelMixin:
     """With a key to the numbers, in two columns."""
+    # A layer under the axis rather than a second chart, which would rename the scale "x".
+    place = {"x": "datum.number > 5 ? 376 : 36", "y": "152 + 19 * ((datum.number - 1) % 5)"}
     key = (
-        alt.Chart(width=720, height=alt.Step(19))
+        alt.Chart()
         .transform_filter("datum.number")
         .transform_calculate(
-            line="(datum.number - 1) % 5",
-            words="datum.number + '   ' + datum.name + '   ' + format(datum.effect, '+.3~g')",
+            words="datum.number + '. ' + datum.name + ' (' + format(datum.effect, '+.3~g') + ')'"
         )
         .mark_text(
-            align="left", fontSize=12, limit=340, x=alt.ExprRef("datum.number > 5 ? 376 : 36")
+            align="left",
+            fontSize=12,
+            limit=340,
+            x=alt.ExprRef(place["x"]),
+            y=alt.ExprRef(place["y"]),
         )
-        .encode(y=alt.Y("line:O").axis(None), text="words:N", color=by_sign())
+        .encode(text="words:N", color=by_sign())
     )
-    forces = _forces(title, percent=False).properties(width=720)
-    return styled(alt.vconcat(forces, key, data={"values": segments}, spacing=8))
+    chart = _forces(title, percent=False) + key
+    return styled(chart.properties(width=720, data={"values": segments}))
 
 
-def _forces(title: str | None, percent: bool) -> alt.LayerChart:
+def _forces(title: str | None, percent: bool) -> Any:
     number, effect = (".0%", "+.1%") if percent else (".3~g", "+.3~g")
     axis = alt.Axis(title=title, format=".0%" if percent else "~g", grid=False, tickCount=6)
     if percent:
         # The pushes can overshoot what a share can be.
         axis.labelExpr = "datum.value < 0 || datum.value > 1 ? '' : datum.label"
     at = alt.Chart().encode(x=alt.X("start:Q", axis=axis).scale(zero=False, nice=False, padding=36))
-    pushes = at.transform_filter("isValid(datum.end)").encode(
+    pushes = at.transform_filter("isValid(datum.effect)").encode(
         tooltip=[
             alt.Tooltip("name:N", title="Reason"),
             alt.Tooltip("effect:Q", title="Effect", format=effect),
@@ -73,10 +78,14 @@ def _forces(title: str | None, percent: bool) -> alt.LayerChart:
         point = at.transform_filter(alt.datum.kind == kind).transform_calculate(
             words=f"'{words} ' + format(datum.start, '{number}')"
         )
+        # The average's line stops short of the output's words when the two are close.
         solid = kind == "output"
         return [
             point.mark_rule(
-                y=top + 9, y2=76 if solid else 44, color=colour, strokeWidth=2 if solid else 1
+                y=top + 9 if solid else alt.ExprRef(f"{width} < 52 ? 35 : {top + 9}"),
+                y2=76 if solid else 44,
+                color=colour,
+                strokeWidth=2 if solid else 1,
             ),
             point.mark_text(y=top, color=colour, fontSize=12, fontWeight=weight).encode(
                 text="words:N"

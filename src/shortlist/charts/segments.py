@@ -23,7 +23,7 @@ def force_segments(
     output = float(base + values.sum())
     named = largest(values)
     segments: list[Segment] = [
-        {"kind": "base", "start": float(base)},
+        {"kind": "base", "start": float(base), "end": output},
         {"kind": "output", "start": output},
     ]
     for kind, sign in (("raises", 1), ("lowers", -1)):

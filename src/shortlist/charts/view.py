@@ -24,14 +24,10 @@ class Shown(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the chart as .svg, .png, .pdf, or .html that needs no network."""
-        ending = Path(path).suffix.lower()
+        ending = Path(path).suffix
         check_choice("ending for a chart", ending, (".svg", ".png", ".pdf", ".html"))
-        self.plot().save(
-            Path(path),
-            format=ending[1:],
-            scale_factor=2 if ending == ".png" else 1,
-            inline=ending == ".html",
-        )  # type: ignore[arg-type]
+        options: dict[str, Any] = {"scale_factor": 2} if ending == ".png" else {}
+        self.plot().save(Path(path), inline=ending == ".html", **options)
 
     def _repr_mimebundle_(self, *args: Any, **kwargs: Any) -> dict[str, str]:
         """A picture rather than a script, so that it also shows offline and in a saved notebook."""

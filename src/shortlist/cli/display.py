@@ -94,9 +94,8 @@ def show_list(ranked: RankedList, path: Path) -> None:
 
 def show_explained(done: Explained, path: Path) -> None:
     _show_remarks([], done.notes)
-    say(
-        f"Explained the {done.output} of {done.rows:,} of {counted(done.cases, 'case')} ({done.route})."
-    )
+    cases = counted(done.cases, "case")
+    say(f"Explained the {done.output} of {done.rows:,} of {cases} ({done.route}).")
     say(f"Wrote {path}")
 
 

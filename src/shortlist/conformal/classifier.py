@@ -106,9 +106,9 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def calibrate(self, X: Any, y: Any) -> Self:
         """Calibrate on rows that the fitted model has never seen, replacing any earlier ones."""
         model = adapt(getattr(self, "model_", self.model))
+        self._check_settings(model)
         if not has_classes(model):
             raise NotFittedError("The model is not fitted; fit it first, or call fit(X, y).")
-        self._check_settings(model)
         layout = self.predictor_.layout if hasattr(self, "model_") else Layout.of(X, model)
         rows = layout.align(X)
         return self._calibrate(model, layout, rows, _labels(y, rows))

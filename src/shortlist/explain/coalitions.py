@@ -1,6 +1,7 @@
 """One case's Shapley values and interactions by their definitions, over all 2^M coalitions."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from math import comb
 
 import numpy as np
@@ -39,8 +40,10 @@ def list_all(
             values += (end - each[-1]) / players
         if pairs:
             shared = np.zeros((players, players))
-            for high, low in zip(*np.tril_indices(players, -1), strict=True):
-                shared[high, low] = shared[low, high] = _index(each, members, [high, low]) / 2
+            for first, second in combinations(range(players), 2):
+                shared[first, second] = shared[second, first] = (
+                    _index(each, members, [first, second]) / 2
+                )
             values = shared + np.diag(values - shared.sum(axis=1))
         found[name] = Estimate(values, np.zeros(values.shape), each[0], end, 0, True)
     return found

@@ -64,12 +64,7 @@ class ExactRoute(ABC):
                         matrices[which] = shared
             progress(len(matrix))
         base = self._link.margin(self._base[:, None])[labels, 0]
-        outputs = base + values.sum(axis=1)
-        if matrices is None:
-            return Values(values, base, outputs)
-        diagonal = np.arange(self._players)
-        matrices[:, diagonal, diagonal] = values - matrices.sum(axis=2)
-        return Values(matrices, base, outputs)
+        return Values(values if matrices is None else matrices, base, base + values.sum(axis=1))
 
     def _batch_rows(self, pairs: bool) -> int:
         return min(_BATCH_CELLS // self._row_cells, _BATCH_ROWS)
@@ -78,7 +73,7 @@ class ExactRoute(ABC):
     def _fill(
         self, matrix: Array, output: int, unit: float, out: Array, pairs: Array | None
     ) -> None:
-        """The values of one sum, times `unit`; and off the diagonal, its interactions."""
+        """The values of one sum, times `unit`; and into `pairs`, if any, its interactions."""
 
 
 class _TreeRoute(ExactRoute):
@@ -151,6 +146,7 @@ class AgainstBackground(_TreeRoute):
             pairs[:, high, low] = pairs[:, low, high] = (
                 self._credits(rows, output, len(high), True).T * unit
             )
+            _complete(pairs, out)
 
     def _credits(self, rows: Array, output: int, count: int, pairs: bool | None) -> Array:
         trees, column = self._parts[output]
@@ -197,9 +193,17 @@ class ClosedForm(ExactRoute):
         self, matrix: Array, output: int, unit: float, out: Array, pairs: Array | None
     ) -> None:
         out[:] = (self._terms(matrix)[output] - self._means[output]) * unit
+        if pairs is not None:
+            _complete(pairs, out)
 
     def _terms(self, matrix: Array) -> Array:
         return self._linear.terms(matrix, self._reading.sources, self._players)
+
+
+def _complete(pairs: Array, values: Array) -> None:
+    """Put on the diagonal what is left of each value."""
+    diagonal = np.arange(values.shape[1])
+    pairs[:, diagonal, diagonal] = values - pairs.sum(axis=2)
 
 
 def exact_route(

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from shortlist.errors import ShortlistError, UnreadableModelError
+from shortlist.errors import ShortlistError, UnreadableModelError, warn
 from shortlist.explain.exact import ExactRoute, Values, exact_route
 from shortlist.explain.explanation import Explanation, Interactions, Result
 from shortlist.explain.representatives import Representatives
@@ -68,18 +68,20 @@ class Explainer:
             raise ShortlistError(
                 f"tolerance is {tolerance!r}; give a share from 0 to 1, such as 0.1."
             )
-        self._subject = Subject(model, background, output)
-        self._effort = (
+        self._subject: Subject = Subject(model, background, output)
+        self._effort: tuple[float, int, np.uint64] = (
             tolerance,
             max_walks,
             np.random.SeedSequence(random_state).generate_state(1, np.uint64)[0],
         )
-        self._checked_on_real_rows = self._subject.background is not None
-        self.output = self._subject.output
+        self._checked_on_real_rows: bool = self._subject.background is not None
+        self.output: str = self._subject.output
         self.background = self._subject.background
-        self.feature_names = self._subject.predictor.layout.feature_names
+        self.feature_names: list[str] = self._subject.predictor.layout.feature_names
         self.why_black_box = self._subject.predictor.unread
-        self.route = self._route_name(self.output, pairs=False)
+        if self._subject.predictor.mismatched:
+            warn(f"The model is explained as a black box, because {self.why_black_box}.")
+        self.route: str = self._route_name(self.output, pairs=False)
 
     def explain(self, X: Any, label: Any = None, progress: Progress | None = None) -> Explanation:
         """Explain each row of `X`, calling `progress` with each number of rows done.

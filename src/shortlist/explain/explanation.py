@@ -81,6 +81,10 @@ class Result(Shown):
     def data(self) -> pd.DataFrame:
         return pd.DataFrame(self.rows).infer_objects().set_axis(self.feature_names, axis=1)
 
+    @property
+    def output_words(self) -> str:
+        return "raw output" if self.output == "raw" else self.output
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -187,5 +191,7 @@ class Interactions(Result):
         chosen = np.argsort(-shared.sum(axis=1), kind="stable")[:most]
         names = [self.feature_names[at] for at in chosen]
         return matrix_chart(
-            names, shared[np.ix_(chosen, chosen)], f"Mean absolute interaction in {self.output}"
+            names,
+            shared[np.ix_(chosen, chosen)],
+            f"Mean absolute interaction in {self.output_words}",
         )

@@ -9,7 +9,7 @@ from shortlist.compiled import Array, blocks, in_threads
 from shortlist.errors import ShortlistError, counted, warn
 from shortlist.explain.coalitions import MOST_PLAYERS, list_all, worth_listing
 from shortlist.explain.exact import Values
-from shortlist.explain.games import BlackBoxGame, Case, game_for
+from shortlist.explain.games import BlackBoxGame, Case, Game, game_for
 from shortlist.explain.kernels.orders import row_seeds
 from shortlist.explain.sampling import Estimate, Sampler
 from shortlist.explain.subject import Subject
@@ -29,8 +29,10 @@ class SampledRoute:
             )
         if self._players > MOST_FEATURES:
             raise ShortlistError(
-                f"At most {MOST_FEATURES:,} features can be explained, not {self._players:,}; select some."
+                f"At most {MOST_FEATURES:,} features can be sampled, not {self._players:,}; "
+                "select some."
             )
+        self._game: Game
         if subject.reading is None:
             self._game = BlackBoxGame(subject.call, subject.background)
         else:
@@ -89,8 +91,8 @@ class SampledRoute:
                 progress(1)
         if unfinished:
             warn(
-                f"{counted(unfinished, 'row')} stopped at max_walks={self._sampler.max_walks} short "
-                f"of tolerance={self._sampler.tolerance}; stderr gives their error."
+                f"{counted(unfinished, 'row')} stopped at max_walks={self._sampler.max_walks} "
+                f"short of tolerance={self._sampler.tolerance}; stderr gives their error."
             )
         return {output: Values(*arrays) for output, arrays in columns.items()}
 

@@ -40,7 +40,7 @@ class Sampler:
     def values(
         self, case: Case, measure: Measure, names: Sequence[str], seed: np.uint64
     ) -> dict[str, Estimate]:
-        """An output stops as soon as it is done, so it does not depend on those that share its walks."""
+        """An output stops once it is done, so it does not depend on those that share its walks."""
         players, round_turns = len(case.cells), self._round()
         starts = dict(zip(names, measure(self.game.starts, names), strict=True))
         ends = {
@@ -134,7 +134,6 @@ class Sampler:
         return np.tile(np.arange(len(self.weights)), -(-_FEWEST_TURNS // len(self.weights)))
 
     def _is_precise(self, values: Array, stderr: Array, starts: Array, end: float) -> bool:
-        scale = max(
-            np.linalg.norm(values), _FLOOR * (max(starts.max(), end) - min(starts.min(), end))
-        )
+        spread = max(float(starts.max()), end) - min(float(starts.min()), end)
+        scale = max(float(np.linalg.norm(values)), _FLOOR * spread)
         return bool(np.linalg.norm(stderr) <= self.tolerance * scale or scale == 0)

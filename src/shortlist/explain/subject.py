@@ -120,8 +120,8 @@ class Subject:
             )
         if self.background is None and not self.is_additive(output):
             raise ShortlistError(
-                f"This model's {output} is not the sum of its trees; pass background=, some typical "
-                "rows to compare each case with, or use output='margin'."
+                f"This model's {output} is not the sum of its trees; pass background=, some "
+                "typical rows to compare each case with, or use output='margin'."
             )
         if self.reading is None and self._is_margin(output) != self._is_margin(self.output):
             raise ShortlistError(

@@ -32,7 +32,7 @@ def waterfall(why: "Explanation", row: int, most: int) -> View:
     table, effects = _one_row(why, row), why.values[row]
     named, captions = largest(effects, most), _captions(why, row)
     names, sizes = [captions[at] for at in named], effects[named].tolist()
-    if others := np.count_nonzero(effects) - len(named):
+    if others := int(np.count_nonzero(effects)) - len(named):
         names.append(counted(others, "other feature"))
         sizes.append(effects.sum() - sum(sizes))
     return View(
@@ -46,7 +46,12 @@ def importance(why: "Explanation", most: int) -> View:
     return View(
         table,
         "bars.bar_chart",
-        (table["feature"], table["importance"], f"Mean absolute effect on {why.output}", most),
+        (
+            table["feature"],
+            table["importance"],
+            f"Mean absolute effect on {why.output_words}",
+            most,
+        ),
     )
 
 
@@ -65,7 +70,7 @@ def beeswarm(why: "Explanation", most: int) -> View:
     ).reset_index(drop=True)
     shown, note = _sample(why, MOST_IN_SWARM)
     dots = table[table["row"].isin(shown)].assign(value=lambda dots: dots["value"].map(shown_as))
-    return View(table, "beeswarm.beeswarm_chart", (dots, f"Effect on {why.output}{note}"))
+    return View(table, "beeswarm.beeswarm_chart", (dots, f"Effect on {why.output_words}{note}"))
 
 
 def stacked(why: "Explanation", order: str, most: int) -> View:
@@ -87,7 +92,7 @@ def stacked(why: "Explanation", order: str, most: int) -> View:
         names,
         effects[shown],
         why.outputs[shown],
-        why.output.capitalize(),
+        why.output_words.capitalize(),
         f"Cases, by {order}{note}",
     )
     return View(table.reset_index(allow_duplicates=True), "stacked.stacked_chart", layout)
@@ -120,7 +125,7 @@ def dependence(
     return View(
         table,
         "dependence.dependence_chart",
-        (table.iloc[shown], feature + note, f"Effect on {why.output}", colour),
+        (table.iloc[shown], feature + note, f"Effect on {why.output_words}", colour),
     )
 
 
@@ -128,7 +133,7 @@ def shown_as(value: Any) -> str:
     if pd.isna(value):
         return "missing"
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+        return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e12 else f"{value:.4g}"
     return str(value).removesuffix(" 00:00:00")
 
 
@@ -157,7 +162,9 @@ def _cut(text: str, most: int) -> str:
 
 
 def _subject(why: "Explanation", row: int) -> str:
-    return why.output.capitalize() + ("" if why.labels is None else f" for class {why.labels[row]}")
+    return why.output_words.capitalize() + (
+        "" if why.labels is None else f" for class {why.labels[row]}"
+    )
 
 
 def _sizes(why: "Explanation") -> tuple[Array, Array]:
@@ -184,12 +191,12 @@ def _percentiles(column: pd.Series) -> Array:
 def _bands(column: pd.Series, count: int) -> Array:
     """Up to `count` ranges or commonest levels, numbered from 1, and 0 for the rest."""
     if column.dtype.kind in "biufM" and column.nunique() > count:
-        return np.nan_to_num(np.ceil(column.rank(pct=True).astype(float) * count)).astype(int)
+        return np.asarray(np.ceil(column.rank(pct=True).fillna(0) * count), int)
     return np.asarray(column.value_counts().index[:count].get_indexer(column) + 1)
 
 
 def _apparent_interactions(why: "Explanation", at: int) -> Array:
-    """How much of the spread that remains among rows alike in one feature each other one explains."""
+    """How much of the spread among rows alike in one feature each other feature explains."""
     shown, _ = _sample(why, 10 * MOST_DOTS)
     data, effects = why.data.iloc[shown], why.values[shown, at]
     own = _bands(data.iloc[:, at], int(np.clip(len(shown) // 40, 2, 20)))
@@ -202,4 +209,4 @@ def _apparent_interactions(why: "Explanation", at: int) -> Array:
         explained.append(
             (sums**2 / np.maximum(counts, 1)).sum() - np.count_nonzero(counts) * left.var()
         )
-    return np.array(explained) - min(explained)
+    return np.asarray(np.array(explained) - min(explained))

@@ -58,7 +58,7 @@ def read_catboost(model: Any) -> tuple[Forest, Inputs]:
 
 
 def _symmetric(tree: dict[str, Any]) -> tuple[Array, ...]:
-    """One split per level. The last one gives the highest bit of a leaf's number, so it is the root."""
+    """One split per level. The last gives the highest bit of a leaf's number: it is the root."""
     splits, weights = (tree["splits"] or [])[::-1], np.array(tree["leaf_weights"], float)
     inner = len(weights) - 1
     repeats = 2 ** np.arange(len(splits) + 1)

@@ -70,7 +70,7 @@ def _levels(booster: Any, stored: dict[str, Any]) -> dict[int, list[Any]]:
         raise UnreadableModelError("XGBoost before 3.4 cuts category names that are not ASCII")
     columns = booster.get_categories(export_to_arrow=True).to_arrow()
     return {
-        position: levels.to_pylist()
+        position: list(levels.to_numpy(zero_copy_only=False))
         for position, (_, levels) in enumerate(columns)
         if levels is not None
     }
@@ -88,13 +88,13 @@ def _tree(tree: dict[str, Any], output: int, weight: float) -> Tree:
         listed = tree["categories"][start : start + size]
         categories[node] = np.isin(np.arange(max(listed, default=0) + 2), listed)
     return Tree(
-        left=np.array(tree["left_children"]),
-        right=np.array(tree["right_children"]),
-        feature=np.array(tree["split_indices"]),
+        left=np.array(tree["left_children"], np.int32),
+        right=np.array(tree["right_children"], np.int32),
+        feature=np.array(tree["split_indices"], np.int32),
         threshold=conditions,
-        missing_right=np.array(tree["default_left"]) == 0,
+        missing_right=~np.array(tree["default_left"], bool),
         values=conditions[:, None] * weight,
-        cover=np.array(tree["sum_hessian"]),
+        cover=np.array(tree["sum_hessian"], float),
         output=output,
         categories=categories,
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.compiled import Array
-from shortlist.errors import ShortlistError, UnreadableModelError, listing
+from shortlist.errors import ShortlistError, listing
 from shortlist.rows import Rows
 
 
@@ -24,16 +24,15 @@ class Inputs:
 
     def bound_to(self, rows: Rows | None) -> "Inputs":
         """With `levels_in_order` given to the columns that are categories in `rows`."""
-        if not self.levels_in_order:
+        if not self.levels_in_order or rows is None:
             return self
-        if isinstance(rows, np.ndarray):
-            return replace(self, levels={})
-        dtypes = [] if rows is None else rows.dtypes
-        columns = [at for at, dtype in enumerate(dtypes) if isinstance(dtype, pd.CategoricalDtype)]
+        if not isinstance(rows, pd.DataFrame):
+            return replace(self, levels={})  # an array holds the codes themselves
+        columns = [
+            at for at, kind in enumerate(rows.dtypes) if isinstance(kind, pd.CategoricalDtype)
+        ]
         if len(columns) == len(self.levels_in_order):
             return replace(self, levels=dict(zip(columns, self.levels_in_order, strict=True)))
-        if not self.levels:
-            raise UnreadableModelError("it does not say which of its columns are categories")
         return self
 
     def encode(self, rows: Rows) -> Array:
@@ -43,10 +42,10 @@ class Inputs:
             cells.sum_duplicates()
             rows = np.full(rows.shape, self.absent)
             rows[cells.row, cells.col] = cells.data
-        if self.levels:
+        if levels := self.bound_to(rows).levels:
             rows = pd.DataFrame(rows).copy(deep=False)
-            for position in self.levels:
-                rows.isetitem(position, self._codes(rows.iloc[:, position], position))
+            for position, known in levels.items():
+                rows.isetitem(position, self._codes(rows.iloc[:, position], known))
         matrix = _as_numbers(rows)
         if isinstance(rows, np.ndarray) and rows.dtype.kind != "f":
             matrix = matrix.astype(self.whole_numbers).astype(float)
@@ -58,7 +57,7 @@ class Inputs:
         return np.where(matrix.astype(np.float32) == np.float32(self.missing), np.nan, matrix)
 
     def decode(self, matrix: Array, like: Rows) -> Rows:
-        """Rows of the same kind as `like` with these codes. One past the last is an unseen level."""
+        """Rows like `like` with these codes. One past the last code is an unseen level."""
         if not (self.levels or isinstance(like, pd.DataFrame)):
             return matrix
         frame = pd.DataFrame(matrix, columns=getattr(like, "columns", None))
@@ -66,11 +65,20 @@ class Inputs:
             codes = np.nan_to_num(matrix[:, position], nan=-1).astype(int)
             if (codes == len(levels)).any():
                 levels = [*levels, unseen_level(levels)]
-            frame.isetitem(position, pd.Categorical.from_codes(codes, levels))
+            frame.isetitem(position, pd.Categorical.from_codes(codes, pd.Series(levels)))
         return frame if isinstance(like, pd.DataFrame) else frame.to_numpy()
 
-    def _codes(self, column: pd.Series, position: int) -> Array:
-        codes = pd.Index(self.levels[position]).get_indexer(column)
+    def _codes(self, column: pd.Series, levels: list[Any]) -> Array:
+        if (
+            column.dtype.kind in "iuf"
+            and column.notna().any()
+            and any(isinstance(level, str) for level in levels)
+        ):
+            raise ShortlistError(
+                f"{column.name!r} holds numbers where the model knows {listing(levels, 3)}; "
+                "pass the levels themselves, not their codes."
+            )
+        codes = pd.Index(levels).get_indexer(column)
         unseen = column[(codes < 0) & column.notna()] if self.refuses_unseen else column[:0]
         if len(unseen):
             raise ShortlistError(

@@ -41,7 +41,7 @@ class CalibratedLink(Link):
         for (link, fold), own in zip(self.folds, np.split(sums, len(self.folds)), strict=True):
             read = link.margin if isinstance(fold.estimator, _MarginEcho) else link.response
             total = total + fold.predict_proba(read(own).T)
-        return np.ascontiguousarray(np.transpose(total)) / len(self.folds)
+        return np.ascontiguousarray(np.transpose(total) / len(self.folds))
 
 
 def side_by_side(forests: list[Forest], folds: list[Any]) -> Forest:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shortlist.compiled import Array
-from shortlist.errors import UnreadableModelError
+from shortlist.errors import MismatchError, UnreadableModelError
 from shortlist.forest.form import Forest
 from shortlist.forest.inputs import Inputs
 from shortlist.labels import has_classes
@@ -29,7 +29,7 @@ def check_same(link: Link, sums: Array, model: Any, rows: Any) -> None:
         own, ours = getattr(model, "predict_proba", model.predict)(rows), link.response(sums)
     own = np.asarray(own).reshape(len(own), -1).T
     if ours.shape != own.shape or not np.allclose(ours, own, 0, 1e-5 * np.abs(own).max()):
-        raise UnreadableModelError("its array form does not reproduce its predictions")
+        raise MismatchError("its array form does not reproduce its predictions")
 
 
 def check_edges(forest: Forest, inputs: Inputs, estimator: Any, like: Rows) -> None:

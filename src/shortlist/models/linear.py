@@ -14,7 +14,6 @@ from shortlist.links import Link
 
 # Terms are whole numbers of this unit. Margins up to 2**15 then add up exactly, in any order.
 _SCALE = 2.0**38
-_LOG_LINK = ("PoissonRegressor", "GammaRegressor")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,8 @@ def read_linear(model: Any) -> tuple[Linear, Inputs]:
         link = Link(margin_link(len(weights)), _SCALE)
     else:
         # A prediction has no ties to keep, and may be of any size: this unit rounds nothing away.
-        link = Link("exp" if type(model).__name__ in _LOG_LINK else "identity", 2.0**200)
+        is_log = hasattr(model, "_base_loss") and type(model._base_loss.link).__name__ == "LogLink"
+        link = Link("exp" if is_log else "identity", 2.0**200)
     return Linear(weights * link.scale, np.rint(base * link.scale), link), Inputs()
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from shortlist.compiled import Array
-from shortlist.errors import ShortlistError, UnreadableModelError
+from shortlist.errors import MismatchError, ShortlistError, UnreadableModelError
 from shortlist.models.reading import Reading, read_model
 from shortlist.rows import Layout, Rows, take
 
@@ -23,11 +23,11 @@ class Predictor:
         self.model = model
         self.layout = layout
         self.reading: Reading | None = None
-        self.unread = ""
+        self.unread, self.mismatched = "", False
         try:
             self.reading = read_model(model, layout, rows)
         except UnreadableModelError as error:
-            self.unread = str(error)
+            self.unread, self.mismatched = str(error), isinstance(error, MismatchError)
 
     def check(self, rows: Rows) -> None:
         """For a predictor that was made without real rows."""

@@ -144,7 +144,8 @@ def read_model(model: Any, layout: Layout, rows: Rows | None) -> Reading:
     else:
         form, inputs = read[0], read[1].bound_to(like)
         if isinstance(form, Forest):
-            check_edges(form, inputs, estimator, _no_rows(inner) if like is None else like)
+            like = _no_rows(inner, inputs) if like is None else like
+            check_edges(form, inputs.bound_to(like), estimator, like)
         reading = Reading(
             Preprocessing(layout, transformers, inputs), form, sources, layout.feature_names
         )
@@ -196,6 +197,9 @@ def _read_calibrated(
     )
 
 
-def _no_rows(layout: Layout) -> Rows:
+def _no_rows(layout: Layout, inputs: Inputs) -> Rows:
+    """A frame if the model has names, unless only real rows can tell which are categories."""
     empty = np.empty((0, layout.width or 0))
-    return empty if layout.names is None else pd.DataFrame(empty, columns=list(layout.names))
+    if layout.names is None or inputs.levels_in_order:
+        return empty
+    return pd.DataFrame(empty, columns=list(layout.names))

@@ -20,7 +20,6 @@ from shortlist.tables.sheet import HEADER_SEARCH_ROWS, Settings, find_header, ti
 from shortlist.tables.source import Source, empty_file, numbered
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_QUOTING = """quote = '"', escape = '"', comment = '', skip = 0"""
 _BLOCK = 2**20
 
 
@@ -51,9 +50,14 @@ def open_delimited(
                     count + block.count("\n"),
                     text.read(_BLOCK),
                 )
+        database.execute("SET enable_progress_bar = false")
+        database.execute("SET temp_directory = ?", [folder])
+        if cells:
+            # Otherwise it keeps what it has read for as long as there is memory.
+            database.execute("SET memory_limit = '200MB'")
         [(separator,)] = database.execute(
-            f"SELECT Delimiter FROM sniff_csv(?, {_QUOTING}, all_varchar = true, "
-            "ignore_errors = true, sample_size = 200)",
+            """SELECT Delimiter FROM sniff_csv(?, quote = '"', escape = '"', comment = '', skip = 0,
+            all_varchar = true, ignore_errors = true, sample_size = 200)""",
             [str(copy)],
         ).fetchall()
         header = next(csv.reader(head[skipped:], delimiter=separator, skipinitialspace=True))
@@ -67,10 +71,16 @@ def open_delimited(
         # One spare column catches rows that are longer than the header. With padding, duckdb's
         # parallel reader cannot follow a line break inside quotes.
         columns = {f"c{position}": "VARCHAR" for position in range(len(header) + 1)}
-        table = database.sql(
-            f"SELECT * FROM read_csv($1, {_QUOTING}, delim = $2, columns = $3, parallel = $4, "
-            "auto_detect = false, header = false, null_padding = true)",
-            params=[str(copy), separator, columns, not (quoted or cells)],
+        table = database.read_csv(
+            str(copy),
+            sep=separator,
+            quotechar='"',
+            escapechar='"',
+            columns=columns,
+            parallel=not (quoted or cells),
+            auto_detect=False,
+            header=False,
+            null_padding=True,
         )
         pieces = (
             table.to_arrow_reader(cells // len(columns) + 2) if cells else [table.to_arrow_table()]

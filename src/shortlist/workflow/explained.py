@@ -68,7 +68,8 @@ class ExplainJob:
         """Charts of a seeded sample, in which every case has the same chance."""
         words = titles(cases.descriptions_for(self.model, descriptions))
         first, sheets = self._open(())
-        random, surprises, kept = np.random.default_rng(0), cases.Surprises(self.model), []
+        random, surprises = np.random.default_rng(0), cases.Surprises(self.model)
+        kept: list[pd.DataFrame] = []
         with self.progress(f"Drawing from {self.path.name}", first.file_rows) as advance:
             for sheet in sheets:
                 features = surprises.see(read_columns(sheet, self.model.columns))

@@ -87,7 +87,7 @@ def step_gains(
 def _add_gains(
     first: Array, walk: int, joined: Array, reached: Array, start: float, end: float, gains: Array
 ) -> None:
-    """The last step is taken to reach `end`, so that the gains add up whatever a model's last bit does."""
+    """The last step is taken to reach `end`, so gains add up whatever a model's last bit does."""
     if first[walk] == first[walk + 1]:
         return
     before, last = start, uint64(first[walk + 1] - 1)

@@ -45,7 +45,7 @@ def part_for(forest: Forest, output: int) -> Part:
 
 
 @helper
-def left_share(cover: Array, left: int) -> float:
+def left_share(cover: Array, left: np.int64) -> float:
     """Of the training weight at a split. Where no row came, either side will do."""
     total = cover[left] + cover[left + 1]
     return float(cover[left] / total) if total > 0 else 0.5

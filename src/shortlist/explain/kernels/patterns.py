@@ -53,7 +53,7 @@ def against_background(
 ) -> None:
     """Add to `out` (players, rows); or, unless `pairs` is None, to (pairs of players, rows).
 
-    `rows` and `background` are slot values, transposed. Pair (i, j < i) is number i·(i − 1) / 2 + j.
+    `rows` and `background` are slot values, transposed. Pair (i, j < i) is number i(i − 1)/2 + j.
     """
     nodes, most = trees.nodes, trees.widths.max()
     cases, others = new_side(rows, trees.depth, words), new_side(background, trees.depth, words)
@@ -128,9 +128,9 @@ def against_background(
                     by_group[: groups * count] = 0.0
                 gathered = True
                 for group in range(groups):
-                    pattern = np.int64(cases.pattern[group])
-                    for at in range(count if alive[pattern] else 0):
-                        by_group[uint64(at * groups + group)] += table[uint64(pattern * count + at)]
+                    entry = np.int64(cases.pattern[group])
+                    for at in range(count if alive[entry] else 0):
+                        by_group[uint64(at * groups + group)] += table[uint64(entry * count + at)]
             if gathered:
                 _add_by_group(cases.ids[depth], by_group, groups, targets[:count], out)
 
@@ -250,8 +250,8 @@ def _credit_pairs(leaf: Leaf, pattern: int, found: int, width: int, words: Any) 
         for position in range(width):
             word, shift = position // 64, uint64(position % 64)
             members[size], in_case[size] = position, leaf.cases[word, pattern] >> shift & uint64(1)
-            size += np.int64(
-                (leaf.cases[word, pattern] | leaf.others[word, other]) >> shift & uint64(1)
+            size += int(
+                (leaf.cases[word, pattern] | leaf.others[word, other]) >> shift & uint64(1) != 0
             )
         a = size - b
         amount = leaf.mass[other] * leaf.ratio[b, a] * size / 2

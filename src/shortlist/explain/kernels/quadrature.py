@@ -8,8 +8,8 @@ child with probability
     p = r + b·δ,   b = t / f,   f = t + (1 − t)·w,
 
 where r is that child's share of the cover, w the share that passed the path's earlier tests on the
-same player, and δ is 1 − r if the row goes there, −r if it does not, and 0 if it failed one of those
-earlier tests. Going down, `reach` multiplies these; coming up, `worth` is the expected leaf value.
+same player, and δ is 1 − r if the row goes there, −r if it does not, and 0 if it failed one of
+those tests. Going down, reach multiplies these; coming up, worth is the expected leaf value.
 The split then credits its player with
 
     δ · (w / f²) · reach · (worth of the first child − worth of the second),
@@ -78,7 +78,7 @@ def path_dependent(
     out: Array,
     pairs: Any,
 ) -> None:
-    """Fill `out` (rows, players) and, unless it is None, the off-diagonal of `pairs`.
+    """Fill `out` (rows, players) and, unless it is None, the zeroed `pairs`.
 
     `rows` are slot values, and `unit` is what a leaf value of 1 is worth.
     """
@@ -103,7 +103,7 @@ def path_dependent(
             for player in range(players):
                 out[start + lane, player] = credit[uint64(player * width + lane)]
         if pairs is not None:
-            _spill(shared, used, width, pairs[start : start + count])
+            _spill(shared, used, width, out[start : start + count], pairs[start : start + count])
 
 
 @kernel
@@ -266,7 +266,7 @@ def _share_out(
 
 
 @kernel
-def _spill(shared: Array, used: Array, width: int, pairs: Array) -> None:
+def _spill(shared: Array, used: Array, width: int, values: Array, pairs: Array) -> None:
     """Move a block's interactions to (rows, players, players), one line of the matrix at a time."""
     players = pairs.shape[1]
     partners, sources = np.empty((2, players), np.uint64)
@@ -279,6 +279,9 @@ def _spill(shared: Array, used: Array, width: int, pairs: Array) -> None:
                 partners[count], sources[count] = other, pair * width
                 count += 1
         for lane in range(uint64(len(pairs))):
+            own = values[lane, player]
             for at in range(count):
                 pairs[lane, player, partners[at]] = shared[sources[at] + lane]
+                own -= shared[sources[at] + lane]
+            pairs[lane, player, player] = own
     used[:] = False

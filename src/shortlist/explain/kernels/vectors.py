@@ -4,8 +4,8 @@ These are numba intrinsics over LLVM's portable vector types, which compile to A
 as the processor allows. numba's own vectoriser neither keeps such values in registers across loops
 nor turns comparisons into bit masks.
 
-`lanes` is any tuple: its length, which numba knows when it compiles, is the number of lanes (64 at
-most). An array of vectors is a contiguous array, and index i means its i-th run of that many values.
+`lanes` is any tuple. Its length, which numba knows when it compiles, is the number of lanes: a
+power of two, up to 64. Index i of a contiguous array means its i-th run of that many values.
 """
 
 import operator
@@ -75,7 +75,9 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     vector = Vector(array.dtype, len(lanes))
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments[:2], vector), align=1)
+        return builder.load(
+            _address(context, builder, array, arguments[0], arguments[1], vector), align=1
+        )
 
     return vector(array, types.int64, lanes), build
 
@@ -84,7 +86,9 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(
-            arguments[2], _address(context, builder, array, *arguments[:2], vector), align=1
+            arguments[2],
+            _address(context, builder, array, arguments[0], arguments[1], vector),
+            align=1,
         )
         return context.get_dummy_value()
 
