@@ -12,46 +12,44 @@ from shortlist.forest.form import Forest
 from shortlist.links import Link
 
 
-class _Echo(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Stands in for a fold's model, so that scikit-learn's own calibrators do the rest."""
+class _FromSums(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Stands in for a fold's model and takes its sums, so that scikit-learn does the rest."""
 
-    def __init__(self, classes: Array) -> None:
+    def __init__(self, classes: Array, link: Link) -> None:
         self.classes_ = classes
+        self.link = link
 
     def predict_proba(self, X: Array) -> Array:
-        return X
+        return self.link.response(X.T).T
 
 
-class _MarginEcho(_Echo):
+class _WithMargins(_FromSums):
     def decision_function(self, X: Array) -> Array:
-        return X[:, 1] if X.shape[1] == 2 else X
+        margins = self.link.margin(X.T)
+        return margins[1] if len(margins) == 2 else margins.T
 
 
 @dataclass(frozen=True)
 class CalibratedLink(Link):
-    folds: tuple[tuple[Link, Any], ...] = ()
+    folds: tuple[Any, ...] = ()
 
     def margin(self, sums: Array) -> Array:
         return self.response(sums)
 
     def response(self, sums: Array) -> Array:
         if sums.shape[1] == 0:
-            return np.empty((len(self.folds[0][1].classes), 0))
-        total = 0.0
-        for (link, fold), own in zip(self.folds, np.split(sums, len(self.folds)), strict=True):
-            read = link.margin if isinstance(fold.estimator, _MarginEcho) else link.response
-            total = total + fold.predict_proba(read(own).T)
+            return np.empty((len(self.folds[0].classes), 0))
+        pairs = zip(self.folds, np.split(sums, len(self.folds)), strict=True)
+        total = sum(fold.predict_proba(own.T) for fold, own in pairs)
         return np.ascontiguousarray(np.transpose(total) / len(self.folds))
 
 
 def side_by_side(forests: list[Forest], folds: list[Any]) -> Forest:
     """Each forest keeps its own input columns and its own outputs."""
-    echoes = []
+    folds = [copy.copy(fold) for fold in folds]
     for forest, fold in zip(forests, folds, strict=True):
-        echo = copy.copy(fold)
-        kind = _MarginEcho if hasattr(fold.estimator, "decision_function") else _Echo
-        echo.estimator = kind(fold.estimator.classes_)
-        echoes.append((forest.link, echo))
+        kind = _WithMargins if hasattr(fold.estimator, "decision_function") else _FromSums
+        fold.estimator = kind(fold.estimator.classes_, forest.link)
 
     def joined(name: str, counted: Any = lambda forest: 0) -> Array:
         offsets = np.cumsum([0, *map(counted, forests)])
@@ -80,6 +78,6 @@ def side_by_side(forests: list[Forest], folds: list[Any]) -> Forest:
         values=joined("values"),
         cover=joined("cover"),
         base=joined("base"),
-        link=CalibratedLink("calibrated", folds=tuple(echoes)),
+        link=CalibratedLink("calibrated", folds=tuple(folds)),
         width=sum(forest.width for forest in forests),
     )
