@@ -40,6 +40,7 @@ def as_categories(X):
     ("model", "prepare"),
     [
         (RandomForestClassifier(10), lambda X: X[NUMBERS]),
+        (LGBMClassifier(n_estimators=10, verbose=-1, zero_as_missing=True), lambda X: X[NUMBERS]),
         (HistGradientBoostingClassifier(max_iter=10), as_categories),
         (LGBMClassifier(n_estimators=10, verbose=-1, min_data_per_group=5), as_categories),
         (
@@ -79,6 +80,7 @@ def as_categories(X):
     ],
     ids=[
         "forest",
+        "zero as missing",
         "native categories",
         "LightGBM",
         "CatBoost",

@@ -73,6 +73,8 @@ class Translation:
             if source not in self.levels:
                 for at in outputs:
                     steps = [each for step in self._traces[at].steps for each in _operations(step)]
+                    if at in self._preprocessing.inputs.zero_is_missing:
+                        steps.append(("missing_if", 0.0))
                     codes[at] = NumberCode(stored, steps + last_steps, _answer(missing, at))
                 continue
             levels = self.levels[source]
