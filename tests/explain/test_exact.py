@@ -390,6 +390,17 @@ def test_a_booster_uses_all_its_trees_and_its_wrapper_does_not():
     assert np.abs(outputs[0] - outputs[1]).max() > 0.01
 
 
+def test_a_regression_forest_with_several_targets():
+    X, _ = simulated.numbers(100, 4)
+    model = ensemble.RandomForestRegressor(3).fit(X, np.c_[X[:, 0] * X[:, 1], X[:, 2], X[:, 3]])
+    why = Explainer(model, X[:9]).explain(X[9:10], label=0)
+    assert why.route == "exact, background"
+    assert_close(
+        why.values[0], naive.shapley(lambda rows: model.predict(rows)[:, 0], X[9:10], X[:9])
+    )
+    assert_close(Explainer(model).explain(X, label=2).outputs, model.predict(X)[:, 2])
+
+
 def test_a_link_between_the_sum_and_the_prediction():
     X, y = simulated.numbers()
     model = lightgbm.LGBMRegressor(n_estimators=5, objective="poisson", verbose=-1).fit(X, y)

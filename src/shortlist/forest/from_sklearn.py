@@ -19,11 +19,16 @@ _BITSET = 1  # the kind of categorical split that lists its levels
 def read_forest(model: Any) -> tuple[Forest, Inputs]:
     """A single tree, a random forest, extra trees, or bagged trees."""
     members = _members(model)
-    if members[0].n_outputs_ != 1:
-        raise UnreadableModelError("it predicts several targets")
+    if is_classifier(model) and members[0].n_outputs_ != 1:
+        raise UnreadableModelError("it classifies several targets")
     binary = is_classifier(model) and len(model.classes_) == 2
     levels = _levels(model)
-    trees = [_tree(member, member.tree_.value[:, 0, int(binary) :], levels) for member in members]
+    # A leaf holds (targets, classes), of which one is 1.
+    leaves = (member.tree_.value.reshape(member.tree_.node_count, -1) for member in members)
+    trees = [
+        _tree(member, values[:, int(binary) :], levels)
+        for member, values in zip(members, leaves, strict=True)
+    ]
     for tree, columns in zip(trees, getattr(model, "estimators_features_", []), strict=False):
         tree.feature = columns[np.maximum(tree.feature, 0)]
     if len({tree.values.shape[1] for tree in trees}) > 1:
