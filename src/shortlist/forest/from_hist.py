@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier
 
 from shortlist.compiled import Array
 from shortlist.forest.assemble import Tree, assemble
 from shortlist.forest.form import Forest
 from shortlist.forest.from_sklearn import margin_link
-from shortlist.forest.inputs import Inputs
+from shortlist.forest.inputs import Inputs, known_levels
 
 
 def read_hist_gradient_boosting(model: Any) -> tuple[Forest, Inputs]:
@@ -21,8 +20,7 @@ def read_hist_gradient_boosting(model: Any) -> tuple[Forest, Inputs]:
         columns = np.argsort(~model.is_categorical_, kind="stable")
         known = model._preprocessor.named_transformers_["encoder"].categories_
         levels = {
-            int(column): [level for level in found if not pd.isna(level)]
-            for column, found in zip(columns, known, strict=False)
+            int(column): known_levels(found) for column, found in zip(columns, known, strict=False)
         }
     trees = [
         _tree(predictor, columns, output)

@@ -8,7 +8,7 @@ from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
 from shortlist.forest.assemble import Tree, assemble
 from shortlist.forest.form import Forest
-from shortlist.forest.inputs import Inputs
+from shortlist.forest.inputs import NEAR_ZERO, Inputs
 
 _LINKS = {
     "binary": "logistic",
@@ -16,7 +16,6 @@ _LINKS = {
     **dict.fromkeys(("cross_entropy", "multiclassova"), "sigmoid"),
     **dict.fromkeys(("poisson", "gamma", "tweedie"), "exp"),
 }
-_ZERO = float(np.float32(1e-35))  # LightGBM reads anything no larger than this as zero
 _NO_MISSING, _ZERO_IS_MISSING = 0, 1
 
 
@@ -73,9 +72,9 @@ def _tree(block: dict[str, str], output: int, factor: float, zero_columns: set[i
             words = bits[bounds[int(threshold[node])] : bounds[int(threshold[node]) + 1]]
             listed = np.unpackbits(words.view(np.uint8), bitorder="little")
             categories[node] = np.append(listed == 0, True)
-    near_zero = (threshold >= -_ZERO) & (threshold < _ZERO)
+    near_zero = (threshold >= -NEAR_ZERO) & (threshold < NEAR_ZERO)
     threshold = np.where(
-        near_zero, np.where(threshold < 0, np.nextafter(-_ZERO, -1), _ZERO), threshold
+        near_zero, np.where(threshold < 0, np.nextafter(-NEAR_ZERO, -1), NEAR_ZERO), threshold
     )
     # Where training saw no missing value, one counts as zero.
     missing_right = categorical | np.where(missing == _NO_MISSING, threshold < 0, kind & 2 == 0)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
@@ -11,7 +10,7 @@ from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
 from shortlist.forest.assemble import Tree, assemble
 from shortlist.forest.form import Forest
-from shortlist.forest.inputs import Inputs
+from shortlist.forest.inputs import Inputs, known_levels
 
 _BITSET = 1  # the kind of categorical split that lists its levels
 
@@ -107,7 +106,7 @@ def _levels(model: Any) -> dict[int, list[Any]]:
         model._categorical_encoder.categories_,
         strict=True,
     )
-    return {column: [level for level in found if not pd.isna(level)] for column, found in pairs}
+    return {column: known_levels(found) for column, found in pairs}
 
 
 def _tree(member: Any, values: Array, levels: dict[int, list[Any]], output: int = 0) -> Tree:

@@ -1,5 +1,6 @@
 """How an estimator turns its input into the numbers that it computes with."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +11,8 @@ from scipy import sparse
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError, listing
 from shortlist.rows import Rows
+
+NEAR_ZERO = float(np.float32(1e-35))  # LightGBM reads anything no larger than this as zero
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Inputs:
             matrix = matrix.astype(self.whole_numbers).astype(float)
         if self.zero_is_missing:
             listed = np.isin(np.arange(matrix.shape[1]), self.zero_is_missing)
-            matrix = np.where(listed & (np.abs(matrix) <= np.float32(1e-35)), np.nan, matrix)
+            matrix = np.where(listed & (np.abs(matrix) <= NEAR_ZERO), np.nan, matrix)
         if np.isnan(self.missing):
             return matrix
         return np.where(matrix.astype(np.float32) == np.float32(self.missing), np.nan, matrix)
@@ -86,6 +89,11 @@ class Inputs:
                 f"{listing(unseen.unique(), 3)} in {column.name!r}; make those values missing."
             )
         return np.where(codes < 0, np.nan, codes)
+
+
+def known_levels(categories: Iterable[Any]) -> list[Any]:
+    """An encoder's categories, without the NaN that it lists for missing values."""
+    return [level for level in categories if not pd.isna(level)]
 
 
 def unseen_level(levels: list[Any]) -> Any:

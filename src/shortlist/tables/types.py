@@ -12,7 +12,6 @@ from shortlist.tables.dates import parse_dates
 from shortlist.tables.numbers import looks_like_codes, parse_numbers, present
 from shortlist.tables.sheet import Sheet, as_text, fold
 
-KINDS = ("number", "yes/no", "date", "text")
 _PARSERS = {"number": parse_numbers, "date": parse_dates}
 
 

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,17 +31,22 @@ def level_key(value: object) -> str:
     return text.lstrip("0") or "0" if text.isdigit() else text
 
 
+def as_days(dates: Any) -> Any:
+    """One date or a column of them, in days since 1970."""
+    return (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
+
+
 def as_numbers(values: pd.Series) -> Array:
-    """A typed column that is not text. Dates count days since 1970."""
+    """A typed column that is not text."""
     if values.dtype.kind == "M":
-        values = (values - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        values = as_days(values)
     return np.asarray(values, float)
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: str  # one of tables.types.KINDS
+    kind: str  # "number", "yes/no", "date" or "text"
     missing: float  # the share of past cases without a value
     percentiles: list[float]  # 0 to 100; empty for text
     levels: dict[str, float]  # the share of past cases at each level, most common first

@@ -12,6 +12,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from shortlist.errors import ShortlistError, UnreadableModelError
 from shortlist.forest.form import Forest
+from shortlist.labels import has_classes
 from shortlist.models.boosters import adapt
 from shortlist.models.checking import check_same
 from shortlist.models.lineage import trace, unwrap
@@ -51,7 +52,7 @@ def load_own_model(path: Path, trust_pickle: bool) -> Any:
             "or with XGBoost's save_model."
         ) from None
     model = adapt(model)
-    if not (hasattr(model, "classes_") and hasattr(model, "predict_proba")):
+    if not (has_classes(model) and hasattr(model, "predict_proba")):
         raise ShortlistError(
             f"{path.name} holds a {type(model).__name__}, not a fitted classifier with "
             "probabilities; save one that has predict_proba."
@@ -86,7 +87,7 @@ def store(model: Any, names: list[str], sheet: Sheet) -> tuple[StoredModel, pd.D
 
 def _store(model: Any, names: list[str], sheet: Sheet) -> tuple[StoredModel, pd.DataFrame]:
     transformers, estimator = unwrap(model)
-    inputs = read_estimator(estimator)[1].bound_to(None)
+    inputs = read_estimator(estimator)[1]
     layout = Layout(tuple(names) if column_names(model) else None, len(names))
     translation = Translation(
         Preprocessing(layout, transformers, inputs), trace(transformers, len(names)), names

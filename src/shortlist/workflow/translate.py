@@ -14,7 +14,7 @@ from scipy import sparse
 
 from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
-from shortlist.forest.inputs import unseen_level
+from shortlist.forest.inputs import known_levels, unseen_level
 from shortlist.models.lineage import Step, Trace, kind_of
 from shortlist.models.reading import Preprocessing
 from shortlist.tables.sheet import as_text
@@ -38,7 +38,7 @@ class Translation:
             steps = [step for step in each.steps if not _only_fills_or_selects(step)]
             if steps and kind_of(steps[0].transformer) in _ENCODERS:
                 found = steps[0].transformer.categories_[steps[0].position].tolist()
-                self.levels[each.source] = [level for level in found if not pd.isna(level)]
+                self.levels[each.source] = known_levels(found)
             elif not steps and position in preprocessing.inputs.levels:
                 self.levels[each.source] = preprocessing.inputs.levels[position]
             elif not any(step.flags_missing for step in each.steps):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from shortlist.ranking.hit_rate import Expectation
 from shortlist.tables.sheet import as_text
-from shortlist.workflow.columns import Column
+from shortlist.workflow.columns import Column, as_days
 from shortlist.workflow.fitted import Performance
 
 
@@ -71,7 +71,7 @@ def standing(column: Column, value: Any) -> tuple[str, str]:
         return _how_common(column.levels[value])
     if not column.percentiles:
         return "rare", "never filled in for past cases"
-    number = (value - pd.Timestamp(0)) / pd.Timedelta(days=1) if column.kind == "date" else value
+    number = as_days(value) if column.kind == "date" else value
     below = bisect_left(column.percentiles, number) / 101
     above = 1 - bisect_right(column.percentiles, number) / 101
     if column.kind == "yes/no" and value in (0, 1):
