@@ -410,6 +410,9 @@ def test_a_link_between_the_sum_and_the_prediction():
     assert_close(against.outputs, model.predict(X[:5]))
     with pytest.raises(ShortlistError, match="not the sum of its trees; pass background="):
         Explainer(clone(MODELS[5]).fit(X, y), output="probability")
+    # A calibrated model has no margin to offer instead.
+    with pytest.raises(ShortlistError, match=r"each case with\.$"):
+        Explainer(CalibratedClassifierCV(MODELS[0], cv=2).fit(X, y))
 
 
 def test_catboosts_categories_take_the_black_box_route_and_say_so():

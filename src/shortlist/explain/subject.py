@@ -119,9 +119,10 @@ class Subject:
                 f"{type(self.model).__name__} has no probabilities; use output='raw'."
             )
         if self.background is None and not self.is_additive(output):
+            other = ", or use output='margin'" if self.is_additive("margin") else ""
             raise ShortlistError(
                 f"This model's {output} is not the sum of its trees; pass background=, some "
-                "typical rows to compare each case with, or use output='margin'."
+                f"typical rows to compare each case with{other}."
             )
         if self.reading is None and self._is_margin(output) != self._is_margin(self.output):
             raise ShortlistError(
