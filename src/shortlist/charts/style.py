@@ -26,6 +26,7 @@ CONFIG: dict[str, Any] = {
         "domainColor": RULE,
         "tickColor": RULE,
         "gridColor": "#eceef2",
+        "labelSeparation": 8,
         "labelColor": MUTED,
         "labelFontSize": 12,
         "titleColor": MUTED,
