@@ -91,6 +91,12 @@ def test_dependence_finds_the_planted_interaction():
     assert "a sample of 500 of 800 cases" in drawn(why.beeswarm())
 
 
+def test_ticks_are_not_rounded():
+    X = np.linspace(-0.045, 0.105, 50)[:, None]
+    why = Explainer(lambda rows: rows[:, 0], np.zeros((1, 1))).explain(X)
+    assert ">0.12</text>" in drawn(why.dependence("x0"))
+
+
 def test_probability_beside_confidence(both):
     contrast = both[0].beside(both[1])
     for why in both:

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 
 from shortlist.charts.palette import LOWERS
-from shortlist.charts.style import WIDTH, by_sign, named_axis, styled
+from shortlist.charts.style import TICKS, WIDTH, by_sign, named_axis, styled
 
 
 def bar_chart(names: Any, amounts: Any, title: str, most: int = 15) -> alt.TopLevelMixin:
@@ -17,7 +17,7 @@ def bar_chart(names: Any, amounts: Any, title: str, most: int = 15) -> alt.TopLe
         alt.Chart({"values": bars}, width=WIDTH, height=24 * len(bars))
         .mark_bar(height=15)
         .encode(
-            x=alt.X("effect:Q").title(title).axis(tickCount=5, format="~g"),
+            x=alt.X("effect:Q").title(title).axis(tickCount=5, format=TICKS),
             y=named_axis("name"),
             color=by_sign() if (amounts < 0).any() else alt.value(LOWERS),
             tooltip=["name:N", alt.Tooltip("effect:Q", title="amount", format=".3~g")],

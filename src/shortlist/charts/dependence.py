@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.charts.palette import CATEGORIES, LOW_TO_HIGH, UNORDERED
-from shortlist.charts.style import WIDTH, records, styled
+from shortlist.charts.style import TICKS, WIDTH, records, styled
 
 _MOST_LEVELS = 15
 
@@ -27,7 +27,7 @@ def dependence_chart(
             "x": alt.X(f"value:{kind}")
             .title(feature)
             .scale(zero=False, nice=False, padding=10)
-            .axis(tickCount=6, format=".9~g" if kind == "Q" else alt.Undefined)
+            .axis(tickCount=6, format=TICKS if kind == "Q" else alt.Undefined)
         }
     else:
         values = _levels(values, _MOST_LEVELS)
@@ -57,7 +57,7 @@ def dependence_chart(
         alt.Chart(records(points[points["value"].notna()]), width=WIDTH, height=280)
         .mark_circle(size=26, opacity=0.75)
         .encode(
-            y=alt.Y("effect:Q").title(title).axis(tickCount=6, format="~g"),
+            y=alt.Y("effect:Q").title(title).axis(tickCount=6, format=TICKS),
             color=shade,
             tooltip=[
                 "value:N",

@@ -6,7 +6,7 @@ import altair as alt
 
 from shortlist.charts.palette import INK, LOWERS, MUTED, RAISES
 from shortlist.charts.segments import Segment
-from shortlist.charts.style import by_sign, styled
+from shortlist.charts.style import TICKS, by_sign, styled
 
 
 def force_template() -> alt.TopLevelMixin:
@@ -39,7 +39,7 @@ def keyed_force_chart(segments: list[Segment], title: str) -> alt.TopLevelMixin:
 
 def _forces(title: str | None, percent: bool) -> Any:
     number, effect = (".0%", "+.1%") if percent else (".3~g", "+.3~g")
-    axis = alt.Axis(title=title, format=".0%" if percent else "~g", grid=False, tickCount=6)
+    axis = alt.Axis(title=title, format=".0%" if percent else TICKS, grid=False, tickCount=6)
     if percent:
         # The pushes can overshoot what a share can be.
         axis.labelExpr = "datum.value < 0 || datum.value > 1 ? '' : datum.label"

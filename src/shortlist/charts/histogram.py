@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from shortlist.charts.palette import CATEGORIES
-from shortlist.charts.style import records, styled
+from shortlist.charts.style import TICKS, records, styled
 
 
 def histogram_chart(bins: pd.DataFrame) -> alt.TopLevelMixin:
@@ -17,7 +17,7 @@ def histogram_chart(bins: pd.DataFrame) -> alt.TopLevelMixin:
         .encode(
             x=alt.X("middle:Q")
             .title("Effect, where not zero")
-            .axis(tickCount=5, format="~g", grid=False),
+            .axis(tickCount=5, format=TICKS, grid=False),
             y=alt.Y("count:Q")
             .stack(None)
             .title("Values (log scale)")

@@ -9,6 +9,7 @@ import pandas as pd
 from shortlist.charts.palette import LOWERS, MUTED, RAISES, RULE
 
 WIDTH = 480
+TICKS = ".9~g"  # without a precision, Vega may pick one that labels 0.12 as 0.1
 
 CONFIG: dict[str, Any] = {
     "font": "Inter, system-ui, Helvetica, Arial, sans-serif",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 
 from shortlist.charts.palette import INK, MUTED
-from shortlist.charts.style import WIDTH, by_sign, named_axis, styled
+from shortlist.charts.style import TICKS, WIDTH, by_sign, named_axis, styled
 
 
 def waterfall_chart(
@@ -30,7 +30,7 @@ def waterfall_chart(
     scale = alt.Scale(zero=False, nice=False, padding=48)
     rows = alt.Chart().encode(
         y=named_axis("name"),
-        x=alt.X("end:Q", scale=scale).title(title).axis(tickCount=6, format="~g"),
+        x=alt.X("end:Q", scale=scale).title(title).axis(tickCount=6, format=TICKS),
     )
     moves, ends = (
         rows.transform_filter("isValid(datum.effect)"),
