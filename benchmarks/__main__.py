@@ -11,7 +11,15 @@ import xgboost
 
 from benchmarks.data import FOLDER
 
-BENCHMARKS = ("exact", "scaling", "confidence", "p_values", "commands")
+BENCHMARKS = (
+    "exact",
+    "scaling",
+    "confidence",
+    "p_values",
+    "commands",
+    "fast_fleet",
+    "approximation",
+)
 
 if __name__ == "__main__":
     if not FOLDER.is_dir():

@@ -19,8 +19,8 @@ def table(name, leaks=False):
     return read_table(FOLDER / f"{name}.csv.gz").drop(columns=list(filter(None, excluded)))
 
 
-def numeric(name):
-    """Features as one float matrix, with text as ordinal codes and 0 for missing; and labels."""
+def numeric(name, one_hot=False):
+    """Features as one float matrix, with text as codes or one-hot, 0 for missing; and labels."""
     if name == "fleet":
         fleet = datasets.make_fleet()
         frame, y = fleet.history[fleet.feature_names], fleet.history.violation.to_numpy()
@@ -29,6 +29,7 @@ def numeric(name):
         y = frame.pop(about.target).to_numpy()
         roles = [about.id_column, about.group_column, about.time_column, about.split_column]
         frame = frame.drop(columns=list(filter(None, roles)))
+    frame = pd.get_dummies(frame, dtype=float) if one_hot else frame
     for column in frame.select_dtypes(exclude="number"):
         frame[column] = pd.factorize(frame[column], sort=True)[0]
     return frame.fillna(0).to_numpy(float), y

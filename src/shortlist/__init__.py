@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from shortlist import datasets
     from shortlist.conformal.classifier import ConformalClassifier
+    from shortlist.conformal.regressor import ConformalRegressor
     from shortlist.errors import ShortlistError, ShortlistWarning
+    from shortlist.explain.approximate.explainer import ApproximateExplainer
     from shortlist.explain.explainer import Explainer
     from shortlist.explain.explanation import Explanation
     from shortlist.explain.representatives import representatives
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ApproximateExplainer",
     "ConformalClassifier",
+    "ConformalRegressor",
     "Explainer",
     "Explanation",
     "ShortlistError",
@@ -30,7 +34,9 @@ __all__ = [
 
 # Names load on first use, so that `import shortlist` and `shortlist --help` stay instant.
 _HOMES = {
+    "ApproximateExplainer": "explain.approximate.explainer",
     "ConformalClassifier": "conformal.classifier",
+    "ConformalRegressor": "conformal.regressor",
     "Explainer": "explain.explainer",
     "Explanation": "explain.explanation",
     "ShortlistError": "errors",

@@ -28,6 +28,12 @@ def as_rows(X: Any) -> Rows:
     return np.asarray(X, dtype=object) if rows.dtype.kind == "U" else rows
 
 
+def dense(rows: Rows) -> Rows:
+    if sparse.issparse(rows):
+        raise ShortlistError("Sparse rows cannot be used here; fit and pass X.toarray().")
+    return rows
+
+
 def take(rows: Rows, positions: Array | slice) -> Rows:
     return rows.iloc[positions] if isinstance(rows, pd.DataFrame) else rows[positions]
 
@@ -50,6 +56,8 @@ class Layout:
     @classmethod
     def of(cls, X: Any, model: object = None) -> "Layout":
         """The layout that `model` was fitted on, as far as it says; otherwise that of `X`."""
+        if isinstance(own := getattr(model, "layout", None), Layout):
+            return own
         polars = nw.dependencies.is_polars_dataframe(X)
         if names := column_names(model):
             return cls(tuple(names), len(names), polars)
@@ -92,6 +100,11 @@ class Layout:
         return rows
 
     @property
+    def text_names(self) -> tuple[str, ...]:
+        """The names if all are text, as scikit-learn's `feature_names_in_` wants them."""
+        return self.names if self.names and all(isinstance(n, str) for n in self.names) else ()
+
+    @property
     def feature_names(self) -> list[str]:
         if self.names is None:
             return [f"x{position}" for position in range(self.width or 0)]
@@ -102,7 +115,9 @@ class Layout:
         if not nw.dependencies.is_into_dataframe(X):
             return self.feature_names
         columns = list(getattr(X, "column_names", X.columns))
-        order = range(len(columns)) if self.names is None else _positions(columns, list(self.names))
+        if self.names is None or tuple(columns) == self.names:
+            return [str(name) for name in columns]
+        order = _positions(columns, list(self.names))
         return [str(columns[at]) for at in order]
 
 

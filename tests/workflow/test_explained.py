@@ -11,13 +11,13 @@ from shortlist.workflow import explained
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(explained, "BATCH_CELLS", 150)
-    sizes, explain = [], Explainer.explain
+    sizes, explain = [], Explainer.explain_together
 
-    def counting(self, X, **options):
+    def counting(self, X, *more, **options):
         sizes.append(len(X))
-        return explain(self, X, **options)
+        return explain(self, X, *more, **options)
 
-    monkeypatch.setattr(Explainer, "explain", counting)
+    monkeypatch.setattr(Explainer, "explain_together", counting)
     return sizes
 
 

@@ -78,9 +78,9 @@ def test_a_foreign_file(tmp_path, content):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     newer = rewritten(
-        tmp_path, "shortlist.json", lambda text: json.dumps(json.loads(text) | {"version": 2})
+        tmp_path, "shortlist.json", lambda text: json.dumps(json.loads(text) | {"version": 99})
     )
-    with pytest.raises(ShortlistError, match=r"format version 2.*upgrade"):
+    with pytest.raises(ShortlistError, match=r"format version 99.*upgrade"):
         load_model(newer)
 
 

@@ -8,22 +8,28 @@ from shortlist.charts.palette import INK, LOWERS, MUTED, RAISES
 from shortlist.charts.segments import Segment
 from shortlist.charts.style import TICKS, by_sign, styled
 
+_WHISKERS = 20  # pixels for the intervals
 
-def force_template() -> alt.TopLevelMixin:
+
+def force_template(intervals: bool) -> alt.TopLevelMixin:
     """For shares, on a page that gives the width, a data set "segments" and the key itself."""
-    return styled(_forces(None, percent=True).properties(data={"name": "segments"}))
+    return styled(_forces(None, True, intervals).properties(data={"name": "segments"}))
 
 
 def keyed_force_chart(segments: list[Segment], title: str) -> alt.TopLevelMixin:
     """With a key to the numbers, in two columns."""
+    intervals = any("reach" in segment for segment in segments)
+    name = f"truncate(datum.name, {44 - 8 * intervals})"  # so that the numbers stay in view
+    words = "format(datum.effect, '+.3~g')"
+    if intervals:
+        words += " + ' ± ' + (isValid(datum.reach) ? format(datum.reach, '.2~g') : '∞')"
     # A layer under the axis rather than a second chart, which would rename the scale "x".
-    place = {"x": "datum.number > 5 ? 376 : 36", "y": "152 + 19 * ((datum.number - 1) % 5)"}
+    top = 152 + _WHISKERS * intervals
+    place = {"x": "datum.number > 5 ? 376 : 36", "y": f"{top} + 19 * ((datum.number - 1) % 5)"}
     key = (
         alt.Chart()
         .transform_filter("datum.number")
-        .transform_calculate(
-            words="datum.number + '. ' + datum.name + ' (' + format(datum.effect, '+.3~g') + ')'"
-        )
+        .transform_calculate(words=f"datum.number + '. ' + {name} + ' (' + {words} + ')'")
         .mark_text(
             align="left",
             fontSize=12,
@@ -33,12 +39,12 @@ def keyed_force_chart(segments: list[Segment], title: str) -> alt.TopLevelMixin:
         )
         .encode(text="words:N", color=by_sign())
     )
-    chart = _forces(title, percent=False) + key
+    chart = _forces(title, False, intervals) + key
     return styled(chart.properties(width=720, data={"values": segments}))
 
 
-def _forces(title: str | None, percent: bool) -> Any:
-    number, effect = (".0%", "+.1%") if percent else (".3~g", "+.3~g")
+def _forces(title: str | None, percent: bool, intervals: bool) -> Any:
+    number, effect, small = (".0%", "+.1%", ".2%") if percent else (".3~g", "+.3~g", ".2~g")
     axis = alt.Axis(title=title, format=".0%" if percent else TICKS, grid=False, tickCount=6)
     if percent:
         # The pushes can overshoot what a share can be.
@@ -48,7 +54,7 @@ def _forces(title: str | None, percent: bool) -> Any:
         tooltip=[
             alt.Tooltip("name:N", title="Reason"),
             alt.Tooltip("effect:Q", title="Effect", format=effect),
-            alt.Tooltip("error:Q", title="Standard error", format=".2%" if percent else ".2~g"),
+            alt.Tooltip("error:Q", title="Standard error", format=small),
         ],
     )
     middles = pushes.transform_calculate(middle="(datum.start + datum.end) / 2").encode(
@@ -72,7 +78,10 @@ def _forces(title: str | None, percent: bool) -> Any:
         y=58, size=29**2, shape=alt.ExprRef(chevron), stroke="white", opacity=room(5), aria=False
     ).encode(x="end:Q")
     numbers = middles.mark_text(y=58, color="white", fontWeight=600, opacity=room(18), aria=False)
-    names = middles.mark_text(y=84, limit=alt.ExprRef(f"{width} - 6"), opacity=room(72), aria=False)
+    below = _WHISKERS * intervals
+    names = middles.mark_text(
+        y=84 + below, limit=alt.ExprRef(f"{width} - 6"), opacity=room(72), aria=False
+    )
 
     def marker(kind: str, words: str, top: int, colour: str, weight: Any) -> list[alt.Chart]:
         point = at.transform_filter(alt.datum.kind == kind).transform_calculate(
@@ -97,7 +106,19 @@ def _forces(title: str | None, percent: bool) -> Any:
         arrows,
         numbers.encode(text="number:N"),
         names.encode(text="name:N", color=side),
+        *(_whiskers(pushes, side) if intervals else []),
         *marker("base", "average", 6, MUTED, 400),
         *marker("output", "this case", 24, INK, 700),
     )
-    return chart.properties(height=98)
+    return chart.properties(height=98 + below)
+
+
+def _whiskers(pushes: alt.Chart, side: alt.Color) -> list[alt.Chart]:
+    """Where each segment's outer end may lie. Neighbours take turns on three tiers."""
+    y = alt.ExprRef("79 + 6 * datum.tier")
+    ends = pushes.transform_filter("datum.reach > 0").encode(color=side)
+    spans = ends.transform_calculate(low="datum.end - datum.reach", high="datum.end + datum.reach")
+    return [
+        spans.mark_rule(y=y, strokeWidth=1.5).encode(x="low:Q", x2="high:Q"),
+        ends.mark_point(y=y, size=22, filled=True, opacity=1, aria=False).encode(x="end:Q"),
+    ]

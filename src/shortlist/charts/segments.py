@@ -17,9 +17,16 @@ def largest(values: Array, most: int = NAMED) -> list[int]:
 
 
 def force_segments(
-    names: Sequence[str] | dict[int, str], values: Array, stderr: Array, base: float
+    names: Sequence[str] | dict[int, str],
+    values: Array,
+    stderr: Array,
+    base: float,
+    reach: Array | None = None,
 ) -> list[Segment]:
-    """The largest values by name and the rest together, laid out from the output outwards."""
+    """The largest values by name and the rest together, laid out from the output outwards.
+
+    `reach` is half the width of each value's interval; None in a segment stands for infinity.
+    """
     output = float(base + values.sum())
     named = largest(values)
     segments: list[Segment] = [
@@ -33,7 +40,7 @@ def force_segments(
         if rest := [int(at) for at in np.flatnonzero(values * sign > 0) if at not in named]:
             parts.append(("", f"{len(rest)} smaller", rest))
         start = output
-        for number, name, members in parts:
+        for tier, (number, name, members) in enumerate(parts, 1 - sign):
             effect = float(values[members].sum())
             segments.append(
                 {
@@ -46,5 +53,8 @@ def force_segments(
                     "error": float(np.linalg.norm(stderr[members])),
                 }
             )
+            if reach is not None and number:
+                half = float(reach[members[0]])
+                segments[-1] |= {"reach": half if half < np.inf else None, "tier": tier % 3}
             start -= effect
     return segments

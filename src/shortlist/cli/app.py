@@ -41,6 +41,18 @@ Keep = Annotated[
     list[str] | None,
     Option(metavar="COL", help="A column to carry through, such as a name. Repeat for more."),
 ]
+Coverage = Annotated[
+    float, Option(metavar="SHARE", help="How often the intervals of fast explanations hold.")
+]
+Joint = Annotated[bool, Option("--joint", help="Have all of a case's intervals hold at once.")]
+MaxWidth = Annotated[
+    float | None,
+    Option(
+        min=0,
+        metavar="WIDTH",
+        help="Explain a case in full if an interval is wider than this. 0 explains all in full.",
+    ),
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -117,6 +129,16 @@ def fit(
     trust_pickle: Annotated[
         bool, Option("--trust-pickle", help="Let --model open a pickle, which can run any code.")
     ] = False,
+    fast_explanations: Annotated[
+        bool,
+        Option("--fast-explanations", help="Also teach fast explanations, which have intervals."),
+    ] = False,
+    fast_seconds: Annotated[
+        float | None,
+        Option(
+            min=0.1, max=86_400, metavar="N", help="About how long to teach them; 60 by default."
+        ),
+    ] = None,
     descriptions: Descriptions = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
@@ -138,6 +160,7 @@ def fit(
         trust_pickle=trust_pickle,
         cases=cases,
         descriptions=descriptions,
+        fast_seconds=fast_seconds or (60 if fast_explanations else None),
         settings=Settings(decimal, date_order, sheet),
         progress=display.progress,
     )
@@ -169,6 +192,9 @@ def rank(
     reasons: Annotated[
         int, Option(min=0, metavar="N", help="Reasons per case in a table; 0 is fastest.")
     ] = 5,
+    coverage: Coverage = 0.95,
+    joint: Joint = False,
+    max_width: MaxWidth = None,
     descriptions: Descriptions = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
@@ -181,6 +207,7 @@ def rank(
     from shortlist.workflow.model_file import load_model
     from shortlist.workflow.ranked import rank_cases
     from shortlist.workflow.report import USUAL_CASES, write_report
+    from shortlist.workflow.students import Intervals
 
     check_output(output, [model, cases, descriptions], (".html", *TABLE_FORMATS))
     is_report = output.suffix.lower() == ".html"
@@ -191,6 +218,7 @@ def rank(
         by=by,
         id_column=id_column,
         keep=keep or (),
+        intervals=Intervals(coverage, joint, max_width),
         descriptions=descriptions,
         settings=Settings(decimal, date_order, sheet),
         progress=display.progress,
@@ -223,6 +251,9 @@ def explain(
             min=1, max=20_000, metavar="N", help="How many cases a .html report draws at random."
         ),
     ] = 1000,
+    coverage: Coverage = 0.95,
+    joint: Joint = False,
+    max_width: MaxWidth = None,
     id_column: CaseId = None,
     keep: Keep = None,
     descriptions: Descriptions = None,
@@ -236,6 +267,7 @@ def explain(
     from shortlist.tables.write import check_output
     from shortlist.workflow.explained import ExplainJob
     from shortlist.workflow.model_file import load_model
+    from shortlist.workflow.students import Intervals
 
     check_output(out, [model, cases, descriptions], (".csv", ".parquet", ".html"))
     job = ExplainJob(
@@ -245,6 +277,7 @@ def explain(
         tolerance,
         Settings(decimal, date_order, sheet),
         display.progress,
+        Intervals(coverage, joint, max_width),
     )
     if out.suffix.lower() == ".html":
         done = job.write_report(out, sample, descriptions)

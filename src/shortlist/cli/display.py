@@ -82,6 +82,11 @@ def show_model(model: FittedModel, columns: bool = True) -> None:
     say(f"A hit: {summary.target} = {summary.positive}, in {performance.hits:,} of those")
     _show_performance(summary)
     say(wording.verdict(performance, performance.rule_column) + "\n", "bold")
+    for output, memory in model.students.items():
+        say(
+            f"Fast explanations of {output}: {memory.relative_error:.0%} off on "
+            f"{len(memory.residuals):,} held-out rows, which set their intervals."
+        )
     _show_remarks(summary.notes, summary.warnings)
 
 
@@ -89,6 +94,8 @@ def show_list(ranked: RankedList, path: Path) -> None:
     _show_remarks([], ranked.notes)
     say(f"Listed {len(ranked):,} of {counted(ranked.candidates, 'case')} in {ranked.source}.")
     say(wording.expectation_words(ranked.expected, len(ranked)), "bold")
+    if ranked.interval_words:
+        say(f"Reasons with a ± are fast approximations, with {ranked.interval_words}.")
     say(f"Wrote {path}")
 
 

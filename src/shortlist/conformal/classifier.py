@@ -1,6 +1,5 @@
 """The inductive conformal classifier."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.utils.validation import column_or_1d
 
 from shortlist.compiled import Array
 from shortlist.conformal.calibration import POOL_BELOW, Calibration
+from shortlist.conformal.levels import rows_needed, significance_of
 from shortlist.conformal.scores import SCORES
 from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, check_choice, counted, listing, warn
@@ -133,12 +133,8 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
         An empty set means typical of no outcome, not low risk.
         """
-        if not 0 < coverage < 1:
-            raise ShortlistError(f"coverage is {coverage}; give a share between 0 and 1, as 0.9.")
+        significance, needed = significance_of(coverage), rows_needed(coverage)
         p_values = self.p_values(X)
-        # In floats 1 - 0.9 is just under 0.1, which would keep a p-value of exactly 0.1.
-        significance = float(f"{1 - coverage:.9g}")
-        needed = math.ceil(round(1 / significance, 6)) - 1
         for label, table in zip(self.classes_, self.calibration_.tables, strict=True):
             if table.count < needed:
                 warn(
@@ -212,8 +208,8 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         self.background_ = rows
         self.n_features_in_ = predictor.layout.width
         self.__dict__.pop("feature_names_in_", None)
-        if predictor.layout.names and all(isinstance(n, str) for n in predictor.layout.names):
-            self.feature_names_in_ = np.array(predictor.layout.names, object)
+        if names := predictor.layout.text_names:
+            self.feature_names_in_ = np.array(names, object)
         return self
 
     def _calibrate(self, model: Any, layout: Layout, rows: Rows, y: Array) -> Self:

@@ -1,5 +1,6 @@
 """Rows cell by cell: fingerprints of their values, and mixtures of two rows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,15 @@ def mix(pool: Rows, case: int, others: Array, members: Array) -> Rows:
     if len(dtypes) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "biuf":
         mixed = mix(pool.to_numpy(), case, others, members)
         return pd.DataFrame(mixed, columns=pool.columns, copy=False)
-    columns = {}
-    for (name, column), member in zip(pool.items(), members.T, strict=True):
-        values = column.array.take(np.where(member, case, others))
-        columns[name] = pd.Series(values, dtype=column.dtype, copy=False)
+    return gather(pool, (np.where(member, case, others) for member in members.T))
+
+
+def gather(pool: Rows, sources: Iterable[Array]) -> Rows:
+    """New rows. `sources` gives, column by column, the rows of `pool` that its cells come from."""
+    if not isinstance(pool, pd.DataFrame):
+        return np.array([column[at] for column, at in zip(pool.T, sources, strict=True)]).T
+    columns = {
+        name: pd.Series(column.array.take(at), dtype=column.dtype, copy=False)
+        for (name, column), at in zip(pool.items(), sources, strict=True)
+    }
     return pd.DataFrame(columns, copy=False)

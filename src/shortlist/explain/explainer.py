@@ -12,8 +12,8 @@ from shortlist.explain.exact import ExactRoute, Values, exact_route
 from shortlist.explain.explanation import Explanation, Interactions, Result
 from shortlist.explain.representatives import Representatives
 from shortlist.explain.sampled import SampledRoute
-from shortlist.explain.subject import CONFORMAL, Subject, dense, needs_background
-from shortlist.rows import Rows
+from shortlist.explain.subject import CONFORMAL, Subject, needs_background
+from shortlist.rows import Rows, dense
 
 Progress = Callable[[int], None]
 Kind = TypeVar("Kind", bound=Result)
@@ -68,18 +68,19 @@ class Explainer:
             raise ShortlistError(
                 f"tolerance is {tolerance!r}; give a share from 0 to 1, such as 0.1."
             )
-        self._subject: Subject = Subject(model, background, output)
+        self.subject: Subject = Subject(model, background, output)
         self._effort: tuple[float, int, np.uint64] = (
             tolerance,
             max_walks,
             np.random.SeedSequence(random_state).generate_state(1, np.uint64)[0],
         )
-        self._checked_on_real_rows: bool = self._subject.background is not None
-        self.output: str = self._subject.output
-        self.background = self._subject.background
-        self.feature_names: list[str] = self._subject.predictor.layout.feature_names
-        self.why_black_box = self._subject.predictor.unread
-        if self._subject.predictor.mismatched:
+        self._checked_on_real_rows: bool = self.subject.background is not None
+        self.tolerance = tolerance
+        self.output: str = self.subject.output
+        self.background = self.subject.background
+        self.feature_names: list[str] = self.subject.predictor.layout.feature_names
+        self.why_black_box = self.subject.predictor.unread
+        if self.subject.predictor.mismatched:
             warn(f"The model is explained as a black box, because {self.why_black_box}.")
         self.route: str = self._route_name(self.output, pairs=False)
 
@@ -110,7 +111,7 @@ class Explainer:
         label: Any,
         progress: Progress | None,
     ) -> dict[str, Kind]:
-        subject, pairs = self._subject, kind is Interactions
+        subject, pairs = self.subject, kind is Interactions
         for output in outputs:
             subject.check_output(output)
         if subject.conformal and set(CONFORMAL) & set(outputs):
@@ -153,14 +154,14 @@ class Explainer:
             )
         if not self._checked_on_real_rows and len(rows):
             try:
-                self._subject.predictor.check(rows)
+                self.subject.predictor.check(rows)
             except UnreadableModelError as error:
                 raise needs_background(error) from None
             self._checked_on_real_rows = True
         return rows
 
     def _exact_for(self, output: str) -> ExactRoute | None:
-        return self._exact if self._subject.is_additive(output) else None
+        return self._exact if self.subject.is_additive(output) else None
 
     def _route_name(self, output: str, pairs: bool) -> str:
         route = self._exact_for(output)
@@ -168,11 +169,11 @@ class Explainer:
 
     @cached_property
     def _exact(self) -> ExactRoute | None:
-        return exact_route(self._subject.reading, self._subject.background, self._subject.weights)
+        return exact_route(self.subject.reading, self.subject.background, self.subject.weights)
 
     @cached_property
     def _sampled(self) -> SampledRoute:
-        return SampledRoute(self._subject, *self._effort)
+        return SampledRoute(self.subject, *self._effort)
 
 
 def _ignore(rows: int) -> None:

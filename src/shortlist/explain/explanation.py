@@ -100,6 +100,15 @@ class Explanation(Result):
     is a position, and `most` is how many features to name.
     """
 
+    @property
+    def reach(self) -> Array | None:
+        """Half the width of each value's interval. Only approximate values have one."""
+        return None
+
+    @property
+    def interval_words(self) -> str:
+        return ""
+
     def frame(self) -> pd.DataFrame:
         """The values, with the explained rows' index and one column per feature."""
         return pd.DataFrame(self.values, index=self.data.index, columns=self.feature_names)
@@ -117,6 +126,10 @@ class Explanation(Result):
     def waterfall(self, row: int = 0, most: int = 10) -> View:
         """From the average to one row's output, a feature at a time."""
         return views.waterfall(self, row, most)
+
+    def bars(self, row: int = 0, most: int = 10) -> View:
+        """One row's largest values side by side, with their intervals if they have any."""
+        return views.bars(self, row, most)
 
     def importance(self, most: int = 15) -> View:
         """Each feature's mean absolute value."""

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from shortlist.compiled import Array
 from shortlist.conformal.classifier import ConformalClassifier
@@ -16,7 +15,7 @@ from shortlist.labels import evident_positive, has_classes, position_of
 from shortlist.links import Link
 from shortlist.models.boosters import adapt, margin_function
 from shortlist.models.predictor import Predictor
-from shortlist.rows import Layout, Rows, take
+from shortlist.rows import Layout, Rows, dense, take
 
 OUTPUTS = ("raw", "margin", "probability", "confidence", "credibility")
 CONFORMAL = ("confidence", "credibility")
@@ -74,14 +73,30 @@ class Subject:
                 found.append(responses[label])
         return found
 
-    def labels(self, rows: Rows, label: Any) -> Array:
-        """For each row, the position of the class that stays fixed while it is explained."""
+    def sums(self, rows: Rows) -> Array:
+        """What `measure` takes: (outputs, rows)."""
+        return self.call(rows) if self.reading is None else self.reading.sums(rows)
+
+    def outputs(self, rows: Rows, labels: Array) -> Array:
+        """Each row's output for its own class."""
+        sums, found = self.sums(rows), np.empty(len(labels))
+        for label in np.unique(labels).tolist():
+            part = np.compress(labels == label, sums, axis=1)
+            [found[labels == label]] = self.measure(label, part, [self.output])
+        return found
+
+    def fixed_label(self, label: Any) -> int | None:
+        """The position of the class in question, or None if that is each row's prediction."""
         if len(self.classes) == 1 and label is not None:
             raise ShortlistError("This model has one output and no classes; leave label out.")
         if label is not None:
-            return np.full(len(rows), position_of(label, self.classes))
-        if self._positive is not None or len(self.classes) == 1 or len(rows) == 0:
-            return np.full(len(rows), self._positive or 0)
+            return position_of(label, self.classes)
+        return 0 if len(self.classes) == 1 else self._positive
+
+    def labels(self, rows: Rows, label: Any) -> Array:
+        """For each row, the position of the class that stays fixed while it is explained."""
+        if (fixed := self.fixed_label(label)) is not None or len(rows) == 0:
+            return np.full(len(rows), fixed or 0)
         if not self.is_classifier:
             return np.asarray(self.call(rows).argmax(axis=0))
         if self.reading is None:
@@ -169,9 +184,3 @@ def _checked_background(rows: Rows) -> Rows:
             f"The background has shape {rows.shape}; pass a table with at least one row."
         )
     return rows.copy()
-
-
-def dense(rows: Rows) -> Rows:
-    if sparse.issparse(rows):
-        raise ShortlistError("Sparse rows cannot be explained; fit and explain on X.toarray().")
-    return rows

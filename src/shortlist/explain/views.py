@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from shortlist.charts.segments import force_segments, largest
+from shortlist.charts.segments import Segment, force_segments, largest
 from shortlist.charts.view import View
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError, check_choice, counted
@@ -22,10 +22,21 @@ MOST_STACKED = 250
 
 def force(why: "Explanation", row: int) -> View:
     table = _one_row(why, row)
-    segments = force_segments(
-        _captions(why, row), why.values[row], why.stderr[row], why.base_values[row]
-    )
-    return View(table, "force.keyed_force_chart", (segments, _subject(why, row)))
+    segments = segments_of(why, row, _captions(why, row))
+    title = _with_intervals(why, _subject(why, row))
+    return View(table, "force.keyed_force_chart", (segments, title))
+
+
+def segments_of(why: "Explanation", row: int, names: list[str] | dict[int, str]) -> list[Segment]:
+    reach = None if why.reach is None else why.reach[row]
+    return force_segments(names, why.values[row], why.stderr[row], why.base_values[row], reach)
+
+
+def bars(why: "Explanation", row: int, most: int) -> View:
+    table, effects = _one_row(why, row), why.values[row]
+    ends = None if why.reach is None else (effects - why.reach[row], effects + why.reach[row])
+    title = _with_intervals(why, f"Effect on {why.output_words}{_for_class(why, row)}")
+    return View(table, "bars.bar_chart", (_captions(why, row), effects, title, most, ends))
 
 
 def waterfall(why: "Explanation", row: int, most: int) -> View:
@@ -43,15 +54,16 @@ def waterfall(why: "Explanation", row: int, most: int) -> View:
 def importance(why: "Explanation", most: int) -> View:
     sizes, order = _sizes(why)
     table = pd.DataFrame({"feature": np.take(why.feature_names, order), "importance": sizes[order]})
+    title, ends = f"Mean absolute effect on {why.output_words}", None
+    if why.reach is not None:
+        ends = [
+            np.maximum(np.abs(why.values) + side * why.reach, 0).mean(axis=0)[order]
+            for side in (-1, 1)
+        ]
+        table["lower"], table["upper"] = ends
+        title += f", with the mean ends of the {why.interval_words}"
     return View(
-        table,
-        "bars.bar_chart",
-        (
-            table["feature"],
-            table["importance"],
-            f"Mean absolute effect on {why.output_words}",
-            most,
-        ),
+        table, "bars.bar_chart", (table["feature"], table["importance"], title, most, ends, False)
     )
 
 
@@ -145,6 +157,9 @@ def _one_row(why: "Explanation", row: int) -> pd.DataFrame:
         "effect": why.values[row],
         "stderr": why.stderr[row],
     }
+    if why.reach is not None:
+        columns["lower"] = why.values[row] - why.reach[row]
+        columns["upper"] = why.values[row] + why.reach[row]
     table = pd.DataFrame({"feature": why.feature_names, **columns})
     return table.sort_values("effect", key=abs, ascending=False, kind="stable", ignore_index=True)
 
@@ -162,9 +177,15 @@ def _cut(text: str, most: int) -> str:
 
 
 def _subject(why: "Explanation", row: int) -> str:
-    return why.output_words.capitalize() + (
-        "" if why.labels is None else f" for class {why.labels[row]}"
-    )
+    return why.output_words.capitalize() + _for_class(why, row)
+
+
+def _for_class(why: "Explanation", row: int) -> str:
+    return "" if why.labels is None else f" for class {why.labels[row]}"
+
+
+def _with_intervals(why: "Explanation", title: str) -> str:
+    return title if why.reach is None else f"{title}, with {why.interval_words}"
 
 
 def _sizes(why: "Explanation") -> tuple[Array, Array]:

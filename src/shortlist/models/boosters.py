@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from shortlist.compiled import Array
+from shortlist.errors import ShortlistError
 from shortlist.models.lineage import kind_of, unwrap
 
 _MARGIN_OPTIONS: dict[str, dict[str, Any]] = {
@@ -94,3 +95,13 @@ def _through(transformers: list[Any], last: Callable[[Any], Any], X: Any) -> Any
     for transformer in transformers:
         X = transformer.transform(X)
     return last(X)
+
+
+def import_xgboost(otherwise: str) -> Any:
+    try:
+        import xgboost
+    except ImportError:
+        raise ShortlistError(
+            f"XGBoost is not installed; run `pip install xgboost`, or {otherwise}."
+        ) from None
+    return xgboost

@@ -54,15 +54,20 @@ class Predictor:
 
     def call(self, method: Any, rows: Rows) -> Array:
         """One of the model's own methods, as (outputs, rows)."""
-        result = np.asarray(method(self.layout.native(rows)))
-        if result.dtype.kind not in "biuf" or result.shape[:1] != rows.shape[:1] or result.ndim > 2:
-            raise ShortlistError(
-                f"For {rows.shape[0]} rows the model returned {result.dtype} of shape "
-                f"{result.shape}; it must return a number, or a number per class, for each row."
-            )
-        if not np.isfinite(result).all():
-            raise ShortlistError(
-                "The model returned NaN or infinity for some rows; make it handle missing and "
-                "extreme values."
-            )
-        return np.array(result.reshape(len(result), -1).T, float, order="C")
+        return call(method, self.layout, rows)
+
+
+def call(method: Any, layout: Layout, rows: Rows) -> Array:
+    """A user's function of aligned rows, as (outputs, rows)."""
+    result = np.asarray(method(layout.native(rows)))
+    if result.dtype.kind not in "biuf" or result.shape[:1] != rows.shape[:1] or result.ndim > 2:
+        raise ShortlistError(
+            f"For {rows.shape[0]} rows the model returned {result.dtype} of shape "
+            f"{result.shape}; it must return a number, or a number per class, for each row."
+        )
+    if not np.isfinite(result).all():
+        raise ShortlistError(
+            "The model returned NaN or infinity for some rows; make it handle missing and "
+            "extreme values."
+        )
+    return np.array(result.reshape(len(result), -1).T, float, order="C")

@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import TargetEncoder
 
 from shortlist.compiled import Array
-from shortlist.errors import ShortlistError
+from shortlist.models.boosters import import_xgboost
 from shortlist.models.neighbours import Neighbours
 from shortlist.models.reading import Form, read_model
 from shortlist.rows import Layout
@@ -78,7 +78,7 @@ def _estimator(name: str, rows: int) -> Any:
             random_state=0,
         )
     if name == "xgb":
-        return import_xgboost().XGBClassifier(
+        return import_xgboost("choose another --model").XGBClassifier(
             n_estimators=200, learning_rate=0.05, max_depth=4, colsample_bytree=0.8, random_state=0
         )
     # One-hot and rare columns hardly vary within a class, so variances are shrunk or padded.
@@ -89,16 +89,6 @@ def _estimator(name: str, rows: int) -> Any:
     # scikit-learn 1.10 replaces C by its inverse.
     penalty = {"alpha": 10.0} if "alpha" in LogisticRegression().get_params() else {"C": 0.1}
     return LogisticRegression(max_iter=500, **penalty)
-
-
-def import_xgboost() -> Any:
-    try:
-        import xgboost
-    except ImportError:
-        raise ShortlistError(
-            "XGBoost is not installed; run `pip install xgboost`, or choose another --model."
-        ) from None
-    return xgboost
 
 
 def _learn_encoding(
@@ -117,7 +107,7 @@ def _learn_encoding(
             code, out_of_fold[len(codes)] = _hit_rate_code(source, column, values, hits)
             codes.append(code)
     encoding = Encoding(columns, codes)
-    matrix = encoding.encode_typed(typed)
+    matrix = encoding.encode(typed)
     for position, rates in out_of_fold.items():
         matrix[:, position] = rates
     return encoding, matrix

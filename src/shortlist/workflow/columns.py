@@ -68,6 +68,17 @@ class Column:
         levels = {level: float(shares.get(level, 0)) for level in known}
         return cls(name, kind, missing, [], levels or shares.iloc[:MOST_LEVELS].to_dict())
 
+    def fits(self, dtype: Any) -> bool:
+        """Whether reading would leave a column of numbers or dates as it is."""
+        return bool(dtype == "datetime64[us]" if self.kind == "date" else dtype.kind in "biuf")
+
+    def knows(self, values: pd.Series) -> bool:
+        """Whether reading would leave a column of text as it is."""
+        return values.dtype == "str" and all(
+            text in self.levels if isinstance(text, str) else self.takes_missing
+            for text in values.unique().tolist()
+        )
+
     def read(self, sheet: Sheet, heading: str) -> pd.Series:
         """The column under `heading`, typed and spelled as it was when fitting."""
         values = read_as(sheet, heading, self.kind)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from shortlist.explain.explainer import Explainer
 from shortlist.explain.explanation import Explanation
 from shortlist.tables.formats import open_sheets
 from shortlist.tables.sheet import Settings, Sheet
@@ -20,6 +19,7 @@ from shortlist.workflow.descriptions import titles
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.overview import write_overview
 from shortlist.workflow.progress import Advance, Progress, silent
+from shortlist.workflow.students import Explaining, Intervals
 
 BATCH_CELLS = 2**20
 
@@ -40,29 +40,28 @@ class ExplainJob:
     tolerance: float = 0.1
     settings: Settings = field(default_factory=Settings)
     progress: Progress = silent
+    intervals: Intervals = field(default_factory=Intervals)
 
     def write_table(
         self, out: Path, id_column: str | None = None, keep: Sequence[str] = ()
     ) -> Explained:
-        explainer, count, surprises = self._explainer(), 0, cases.Surprises(self.model)
+        explaining, count, surprises = self._explaining(), 0, cases.Surprises(self.model)
+        route = ""
         first, sheets = self._open(keep)
 
         def tables(advance: Advance) -> Iterator[pd.DataFrame]:
-            nonlocal count
+            nonlocal count, route
             for sheet in sheets:
                 features = surprises.see(read_columns(sheet, self.model.columns))
                 carried = cases.carried(sheet, id_column or self.model.summary.id, keep, count)
-                yield self._table(carried, explainer.explain(features, progress=advance))
-                count += len(features)
+                why = explaining.explain(features, [self.output], advance)[self.output]
+                yield self._table(carried, why)
+                count, route = count + len(features), _route_words(why)
 
-        with (
-            self.progress(f"Explaining {self.path.name}", first.file_rows) as advance,
-            cases.pooling_already_noted(),
-        ):
+        with self.progress(f"Explaining {self.path.name}", first.file_rows) as advance:
             write_batches(tables(advance), out)
-        return Explained(
-            self.output, explainer.route, count, count, first.notes + surprises.notes()
-        )
+        notes = first.notes + surprises.notes() + explaining.notes
+        return Explained(self.output, route, count, count, notes)
 
     def write_report(self, out: Path, sample: int, descriptions: Path | None = None) -> Explained:
         """Charts of a seeded sample, in which every case has the same chance."""
@@ -81,22 +80,22 @@ class ExplainJob:
                 advance(len(features))
         rows = kept[0].reset_index(drop=True)
         outputs = list(dict.fromkeys([self.output, "probability", "confidence"]))
-        with (
-            self.progress(f"Explaining {len(rows):,} cases", len(rows)) as advance,
-            cases.pooling_already_noted(),
-        ):
-            found = self._explainer().explain_together(rows, outputs, progress=advance)
+        explaining = self._explaining()
+        with self.progress(f"Explaining {len(rows):,} cases", len(rows)) as advance:
+            found = explaining.explain(rows, outputs, advance)
         names = [words.get(column.name, column.name) for column in self.model.columns]
         found = {output: replace(why, feature_names=names) for output, why in found.items()}
-        notes = first.notes + surprises.notes()
+        notes = first.notes + surprises.notes() + explaining.notes
         with self.progress("Writing the report"):
             write_overview(
                 found, self.output, self.model.summary, self.path.name, surprises.rows, notes, out
             )
-        return Explained(self.output, found[self.output].route, len(rows), surprises.rows, notes)
+        return Explained(
+            self.output, _route_words(found[self.output]), len(rows), surprises.rows, notes
+        )
 
-    def _explainer(self) -> Explainer:
-        return Explainer(self.model.classifier, output=self.output, tolerance=self.tolerance)
+    def _explaining(self) -> Explaining:
+        return Explaining(self.model, self.intervals, self.tolerance)
 
     def _open(self, keep: Sequence[str]) -> tuple[Sheet, Iterator[Sheet]]:
         wanted = [*(column.name for column in self.model.columns), *keep]
@@ -107,12 +106,17 @@ class ExplainJob:
 
     def _table(self, carried: pd.DataFrame, why: Explanation) -> pd.DataFrame:
         # With a prefix, no column of the user's can take the name of one of these.
-        parts = [
-            pd.DataFrame({self.output: why.outputs, "base_value": why.base_values}),
-            pd.DataFrame(why.values, columns=[f"effect_{name}" for name in why.feature_names]),
+        blocks = {"effect": why.values}
+        if why.reach is not None:
+            blocks |= {"lower": why.values - why.reach, "upper": why.values + why.reach}
+        elif not why.route.startswith("exact"):
+            blocks["stderr"] = why.stderr
+        parts = [pd.DataFrame({self.output: why.outputs, "base_value": why.base_values})] + [
+            pd.DataFrame(block, columns=[f"{prefix}_{name}" for name in why.feature_names])
+            for prefix, block in blocks.items()
         ]
-        if not why.route.startswith("exact"):
-            parts.append(
-                pd.DataFrame(why.stderr, columns=[f"stderr_{name}" for name in why.feature_names])
-            )
         return cases.joined(self.model, carried.reset_index(drop=True), pd.concat(parts, axis=1), 0)
+
+
+def _route_words(why: Explanation) -> str:
+    return ", with ".join(filter(None, [why.route, why.interval_words]))

@@ -9,15 +9,16 @@ import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.conformal.calibration import POOL_BELOW
-from shortlist.conformal.classifier import choose_background
+from shortlist.conformal.classifier import BACKGROUND_ROWS, choose_background
 from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, counted, listing
+from shortlist.models.boosters import import_xgboost
 from shortlist.models.lineage import unwrap
 from shortlist.ranking.quality import auc, auc_margin, hits_in_top
 from shortlist.rows import column_names
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings, Sheet, as_text
-from shortlist.workflow.builtin import NAMES, fit_builtin, import_xgboost, quick_models
+from shortlist.workflow.builtin import NAMES, fit_builtin, quick_models
 from shortlist.workflow.columns import Column, level_key
 from shortlist.workflow.descriptions import read_descriptions
 from shortlist.workflow.fitted import FittedModel, Performance, Summary
@@ -26,6 +27,7 @@ from shortlist.workflow.own_model import load_own_model, store
 from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.screening import Rule, leak_warnings, screen
 from shortlist.workflow.stored import StoredModel
+from shortlist.workflow.students import MOST_CALIBRATION_ROWS, teach
 
 CALIBRATION_SHARE = 0.2
 VALIDATION_SHARE = 0.25
@@ -55,14 +57,18 @@ def fit(
     trust_pickle: bool = False,
     cases: Path | None = None,
     descriptions: Path | None = None,
+    fast_seconds: float | None = None,
     settings: Settings | None = None,
     progress: Progress = silent,
 ) -> FittedModel:
-    """`model` is a built-in name, the path of the user's own model, or None to choose."""
+    """`model` is a built-in name, the path of the user's own model, or None to choose.
+
+    With `fast_seconds`, about that long goes to teaching fast explanations.
+    """
     settings = settings or Settings()
     own = None
     if model == "xgb":
-        import_xgboost()
+        import_xgboost("choose another --model")
     elif model is not None and model not in NAMES:
         if not Path(model).is_file():
             raise ShortlistError(
@@ -82,6 +88,8 @@ def fit(
             draft = _take_over(history, upcoming, own)
     with progress("Calibrating"):
         fitted = _calibrate(history, draft)
+    if fast_seconds is not None:
+        fitted = teach(fitted, *_rows_for_students(draft), fast_seconds, progress)
     return replace(fitted, summary=replace(fitted.summary, descriptions=described))
 
 
@@ -238,6 +246,17 @@ def _calibrate(history: History, draft: _Draft) -> FittedModel:
     )
     background = choose_background(rows, 0).reset_index(drop=True)
     return FittedModel(stored, sums, labels, background, summary)
+
+
+def _rows_for_students(draft: _Draft) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Rows to learn from, and rows that neither the model nor its explanations have seen."""
+    held = draft.typed[draft.held]
+    # The background is the start of this same order.
+    unseen = held.iloc[np.random.default_rng(0).permutation(len(held))[BACKGROUND_ROWS:]]
+    if not draft.held.all():
+        return draft.typed[~draft.held], unseen
+    unseen = unseen[: min(len(held) // 2, MOST_CALIBRATION_ROWS)]
+    return held.drop(unseen.index), unseen
 
 
 def _performance(scores: Array, hits: Array, rule: Rule, rows: pd.DataFrame) -> Performance:

@@ -7,6 +7,9 @@ import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.errors import ShortlistError, listing
+from shortlist.explain.approximate.explainer import ApproximateExplainer, Memory
+from shortlist.explain.explainer import Explainer
 from shortlist.models.predictor import Predictor
 from shortlist.workflow.columns import Column
 from shortlist.workflow.stored import StoredModel
@@ -57,6 +60,7 @@ class FittedModel:
     held_labels: Array
     background: pd.DataFrame
     summary: Summary
+    students: dict[str, Memory] = field(default_factory=dict)  # fast explanations, by output
 
     @property
     def columns(self) -> list[Column]:
@@ -70,3 +74,14 @@ class FittedModel:
             self.held_labels,
             self.background,
         )
+
+    def fast_explainer(self, output: str = "probability") -> ApproximateExplainer:
+        """What `fit --fast-explanations` taught."""
+        if output not in self.students:
+            stored = f"only of {listing(self.students)}" if self.students else "none"
+            raise ShortlistError(
+                f"This model has no fast explanations of {output} ({stored}); fit it with "
+                "--fast-explanations, or use Explainer(model.classifier)."
+            )
+        teacher = Explainer(self.classifier, output=output)
+        return ApproximateExplainer(teacher).recall(self.students[output])

@@ -17,9 +17,14 @@ import numpy as np
 import pandas as pd
 
 from shortlist.compiled import Array
+from shortlist.conformal.intervals import Residuals
 from shortlist.errors import ShortlistError
+from shortlist.explain.approximate.explainer import Memory
+from shortlist.explain.approximate.network_student import NetworkStudent
+from shortlist.explain.kernels.network import Bins
 from shortlist.forest.form import Forest
 from shortlist.links import Link
+from shortlist.models.coding import Coding
 from shortlist.models.gaussian import Gaussian
 from shortlist.models.linear import Linear
 from shortlist.models.neighbours import Neighbours
@@ -29,7 +34,7 @@ from shortlist.workflow.encoding import Encoding, LevelCode, NumberCode
 from shortlist.workflow.fitted import FittedModel, Performance, Summary
 from shortlist.workflow.stored import StoredModel
 
-VERSION = 1
+VERSION = 2  # 1 has no students
 MOST_UNPACKED_BYTES = 4 * 2**30
 _MANIFEST = "shortlist.json"
 _FORMS = {"forest": Forest, "linear": Linear, "gaussian": Gaussian, "neighbours": Neighbours}
@@ -46,6 +51,11 @@ def save_model(model: FittedModel, path: Path) -> None:
         # The background rows double as probes.
         "probes": model.stored.predict_proba(model.background),
     }
+    for output, memory in model.students.items():
+        arrays |= {
+            f"students/{output}/{name}": part for name, part in _student_arrays(memory).items()
+        }
+        arrays[f"students/{output}/probes"] = _student_probes(model, output)
     manifest = {
         "version": VERSION,
         "summary": asdict(model.summary),
@@ -57,6 +67,10 @@ def save_model(model: FittedModel, path: Path) -> None:
             name: asdict(part) if isinstance(part, Link) else np.asarray(part).item()
             for name, part in parts.items()
             if not isinstance(part, np.ndarray)
+        },
+        "students": {
+            output: {"levels": memory.coding.levels, "relative_error": memory.relative_error}
+            for output, memory in model.students.items()
         },
         "background": [
             values.astype(object).where(values.notna(), None).tolist()
@@ -88,10 +102,11 @@ def load_model(path: str | os.PathLike[str]) -> FittedModel:
         manifest, arrays = _unpack(path)
         if not (newer := manifest["version"] > VERSION):
             model = _build(manifest, arrays)
-            answers = model.classifier.predict_proba(model.background)
-            agrees = answers.shape == arrays["probes"].shape and np.allclose(
-                answers, arrays["probes"], 0, 1e-9
-            )
+            agrees = _same(model.classifier.predict_proba(model.background), arrays["probes"], 1e-9)
+            for output in model.students:
+                # A student computes in float32, whose last bits differ between processors.
+                probes = arrays[f"students/{output}/probes"]
+                agrees &= _same(_student_probes(model, output), probes, 1e-4)
     except (
         *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
         *(AttributeError, LookupError, TypeError, ValueError),
@@ -110,6 +125,42 @@ def load_model(path: str | os.PathLike[str]) -> FittedModel:
             "run `shortlist fit` again."
         )
     return model
+
+
+def _same(answers: Array, probes: Array, tolerance: float) -> bool:
+    return answers.shape == probes.shape and np.allclose(answers, probes, 0, tolerance)
+
+
+def _student_probes(model: FittedModel, output: str) -> Array:
+    why = model.fast_explainer(output).explain(model.background[:4], coverage=0.5)
+    return np.stack([why.lower, why.upper])
+
+
+def _student_arrays(memory: Memory) -> dict[str, Array]:
+    return memory.student.bins._asdict() | {
+        "weights": memory.student.weights,
+        "spreads": memory.student.spreads,
+        "bases": memory.bases,
+        "taught": memory.taught,
+        "each": memory.residuals.each,
+        "worst": memory.residuals.worst,
+    }
+
+
+def _student(settings: dict[str, Any], arrays: dict[str, Array]) -> Memory:
+    bins = Bins(*(arrays[name] for name in Bins._fields))
+    return Memory(
+        Coding(settings["levels"]),
+        NetworkStudent(bins, arrays["weights"], arrays["spreads"]),
+        arrays["bases"],
+        arrays["taught"],
+        Residuals(arrays["each"], arrays["worst"]),
+        float(settings["relative_error"]),
+    )
+
+
+def _under(folder: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    return {name.removeprefix(folder): it for name, it in arrays.items() if name.startswith(folder)}
 
 
 def _lists_manifest(path: Path) -> bool:
@@ -136,7 +187,7 @@ def _build(manifest: dict[str, Any], arrays: dict[str, Array]) -> FittedModel:
     parts = dict(manifest["form_settings"])
     if "link" in parts:
         parts["link"] = Link(**parts["link"])
-    parts |= {name[5:]: array for name, array in arrays.items() if name.startswith("form/")}
+    parts |= _under("form/", arrays)
     columns = [Column(**column) for column in manifest["columns"]]
     codes: list[NumberCode | LevelCode] = [
         NumberCode(**code) if "steps" in code else LevelCode(**code) for code in manifest["codes"]
@@ -155,4 +206,8 @@ def _build(manifest: dict[str, Any], arrays: dict[str, Array]) -> FittedModel:
     summary = manifest["summary"] | {
         "performance": Performance(**manifest["summary"]["performance"])
     }
-    return FittedModel(stored, sums, labels, background, Summary(**summary))
+    students = {
+        output: _student(settings, _under(f"students/{output}/", arrays))
+        for output, settings in manifest.get("students", {}).items()
+    }
+    return FittedModel(stored, sums, labels, background, Summary(**summary), students)

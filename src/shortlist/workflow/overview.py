@@ -22,12 +22,13 @@ def write_overview(
     why, contrast = found[output], found["probability"].beside(found["confidence"])
     importance = why.importance()
     leading = importance.frame()["feature"][:DEPENDENCE_CHARTS].tolist()
+    one_case = why.waterfall if why.reach is None else why.bars
     views = {
         "importance": importance,
         "beeswarm": why.beeswarm(),
         "stacked": why.stacked(),
-        "highest": why.waterfall(int(why.outputs.argmax())),
-        "lowest": why.waterfall(int(why.outputs.argmin())),
+        "highest": one_case(int(why.outputs.argmax())),
+        "lowest": one_case(int(why.outputs.argmin())),
         "histogram": contrast.histogram(),
         "differences": contrast.differences(10),
         **{f"dependence-{at}": why.dependence(feature) for at, feature in enumerate(leading)},

@@ -13,14 +13,13 @@ from sklearn.exceptions import InconsistentVersionWarning
 from shortlist.errors import ShortlistError, UnreadableModelError
 from shortlist.forest.form import Forest
 from shortlist.labels import has_classes
-from shortlist.models.boosters import adapt
+from shortlist.models.boosters import adapt, import_xgboost
 from shortlist.models.checking import check_same
 from shortlist.models.lineage import trace, unwrap
 from shortlist.models.reading import Preprocessing, read_estimator, read_model
 from shortlist.rows import Layout, column_names
 from shortlist.tables.sheet import Sheet, as_text
 from shortlist.tables.types import Typed, is_yes_no, read_as
-from shortlist.workflow.builtin import import_xgboost
 from shortlist.workflow.columns import Column, read_columns
 from shortlist.workflow.stored import StoredModel
 from shortlist.workflow.translate import Translation
@@ -33,7 +32,7 @@ def load_own_model(path: Path, trust_pickle: bool) -> Any:
             f"{path.name} would be opened as a pickle, which can run any code; "
             "add --trust-pickle if you made it yourself."
         )
-    model = import_xgboost().XGBClassifier() if is_xgboost else None
+    model = import_xgboost("choose another --model").XGBClassifier() if is_xgboost else None
     try:
         with warnings.catch_warnings(action="error", category=InconsistentVersionWarning):
             if model is None:

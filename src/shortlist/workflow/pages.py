@@ -19,7 +19,10 @@ def write_page(template: str, path: Path, **values: Any) -> None:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        percent=wording.percent, points=wording.points, count="{:,.0f}".format
+        percent=wording.percent,
+        points=wording.points,
+        give_or_take=wording.give_or_take,
+        count="{:,.0f}".format,
     )
     page = environment.get_template(template).render(
         script=render.script(), palette=palette, **values

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from shortlist.charts.segments import largest
-from shortlist.compiled import Array, blocks
+from shortlist.compiled import blocks
 from shortlist.errors import counted
-from shortlist.explain.explainer import Explainer
 from shortlist.explain.explanation import Explanation
 from shortlist.labels import position_of
 from shortlist.ranking.hit_rate import Expectation, HeldOut
@@ -22,6 +21,7 @@ from shortlist.workflow.columns import read_columns
 from shortlist.workflow.descriptions import titles
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.progress import Progress, silent
+from shortlist.workflow.students import Explaining, Intervals
 
 MEASURES = ["rank", "hit_rate", "probability", "confidence", "credibility"]
 _EXPLAINED_AT_ONCE = 2048
@@ -34,10 +34,11 @@ class Reason(NamedTuple):
     standing: str
     standing_in_full: str
     effect: float
+    reach: float | None  # half the width of its interval, if it is approximate
 
     def __str__(self) -> str:
         does = "Raises" if self.effect > 0 else "Lowers"
-        effect = wording.points(self.effect)
+        effect = wording.points(self.effect) + wording.give_or_take(self.reach)
         return f"{does} ({effect} points): {self.title} = {self.value} ({self.standing})"
 
 
@@ -52,12 +53,14 @@ class RankedList:
     by: str
     descriptions: dict[str, list[str]]
     notes: list[str]
+    intervals: Intervals
 
     def __post_init__(self) -> None:
         classifier = self.model.classifier
         self.positive = position_of(classifier.positive_, classifier.classes_)
         self.held_out = HeldOut(classifier.calibration_, self.positive)
         self._titles = titles(self.descriptions)
+        self.interval_words = ""  # set once a reason has had an interval
 
     def __len__(self) -> int:
         return len(self.measures)
@@ -73,31 +76,32 @@ class RankedList:
         self, outputs: Sequence[str], progress: Progress
     ) -> Iterator[tuple[list[Any], dict[str, Explanation], int]]:
         """For each case in order: its values, the explanations of its batch, its row in those."""
-        explainer = Explainer(self.model.classifier)
+        explaining = Explaining(self.model, self.intervals, notes=self.notes)
         with progress(f"Explaining {counted(len(self), 'case')}", len(self)) as advance:
             for batch in blocks(len(self), _EXPLAINED_AT_ONCE):
                 rows = self.features.iloc[batch]
-                with cases.pooling_already_noted():
-                    why = explainer.explain_together(rows, outputs, progress=advance)
+                why = explaining.explain(rows, outputs, advance)
+                self.interval_words = max(each.interval_words for each in why.values())
                 for row, values in enumerate(rows.to_numpy(object).tolist()):
                     yield values, why, row
 
-    def reasons(self, values: list[Any], effects: Array, most: int) -> list[Reason]:
-        found = []
+    def reasons(self, values: list[Any], why: Explanation, row: int, most: int) -> list[Reason]:
+        found, effects = [], why.values[row]
         for at in largest(effects, most):
             column, value = self.model.columns[at], values[at]
             shown = wording.value_words(
                 column, value, self.descriptions.get(column.name, ["", ""])[1]
             )
             standing = wording.standing(column, value)
-            found.append(Reason(at, self.title(column.name), shown, *standing, float(effects[at])))
+            effect, reach = float(effects[at]), None if why.reach is None else why.reach[row, at]
+            found.append(Reason(at, self.title(column.name), shown, *standing, effect, reach))
         return found
 
     def table(self, reasons: int, progress: Progress = silent) -> pd.DataFrame:
         """The list as rows, with each case's largest reasons for its probability in words."""
         most = min(reasons, len(self.model.columns))
         words = [
-            [str(reason) for reason in self.reasons(values, why["probability"].values[row], most)]
+            [str(reason) for reason in self.reasons(values, why["probability"], row, most)]
             for values, why, row in (self.explained(["probability"], progress) if most else [])
         ]
         headings = {at: f"reason_{at + 1}" for at in range(most)}
@@ -117,6 +121,7 @@ def rank_cases(
     id_column: str | None = None,
     keep: Sequence[str] = (),
     descriptions: Path | None = None,
+    intervals: Intervals | None = None,
     settings: Settings | None = None,
     progress: Progress = silent,
 ) -> RankedList:
@@ -141,4 +146,5 @@ def rank_cases(
         by,
         described,
         sheet.notes + surprises.notes(),
+        intervals or Intervals(),
     )

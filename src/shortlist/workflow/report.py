@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from shortlist.charts.force import force_template
-from shortlist.charts.segments import NAMED, force_segments
+from shortlist.charts.segments import NAMED
 from shortlist.errors import ShortlistError
 from shortlist.explain.explanation import Explanation
+from shortlist.explain.views import segments_of
 from shortlist.tables.sheet import as_text
 from shortlist.workflow import wording
 from shortlist.workflow.pages import write_page
@@ -42,7 +43,7 @@ def write_report(ranked: RankedList, path: Path, progress: Progress = silent) ->
             verdict=wording.verdict(
                 summary.performance, ranked.title(summary.performance.rule_column)
             ),
-            chart=force_template().to_dict(),
+            chart=force_template(bool(ranked.interval_words)).to_dict(),
         )
 
 
@@ -77,9 +78,9 @@ def _cases(ranked: RankedList, progress: Progress) -> list[dict[str, Any]]:
 
 
 def _why(ranked: RankedList, values: list[Any], why: Explanation, row: int) -> dict[str, Any]:
-    reasons = ranked.reasons(values, why.values[row], NAMED)
+    reasons = ranked.reasons(values, why, row, NAMED)
     names = {reason.column: reason.title for reason in reasons}
-    segments = force_segments(names, why.values[row], why.stderr[row], why.base_values[row])
+    segments = segments_of(why, row, names)
     return {
         "reasons": list(enumerate(reasons, 1)),
         "segments": [

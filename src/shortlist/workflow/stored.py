@@ -1,6 +1,7 @@
 """A classifier that is nothing but data, so that no library's next release can change it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,16 @@ import numpy as np
 from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
 from shortlist.models.reading import Form, Reading
-from shortlist.rows import Layout
+from shortlist.rows import Layout, Rows
 from shortlist.workflow.encoding import Encoding
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TypedLayout(Layout):
+    encoding: Encoding
+
+    def align(self, X: Any, taker: str = "the model") -> Rows:
+        return self.encoding.typed(super().align(X, taker))
 
 
 class StoredModel:
@@ -21,7 +30,7 @@ class StoredModel:
         names = [column.name for column in encoding.columns]
         self.encoding = encoding
         self.reading = Reading(encoding, form, encoding.sources, names)
-        self.layout = Layout(tuple(names), len(names))
+        self.layout = _TypedLayout(tuple(names), len(names), encoding=encoding)
         self.feature_names_in_ = np.array(names, object)
         self.classes_ = np.array(classes, object)
 

@@ -38,6 +38,18 @@ def points(effect: float) -> str:
     return ("+" if effect > 0 else "−") + (f"{size:.1f}" if size >= 0.1 else f"{size:.2f}")
 
 
+def give_or_take(reach: float | None) -> str:
+    """Half an interval's width in points, rounded up so that it still holds.
+
+    >>> give_or_take(0.01234), give_or_take(0.00012), give_or_take(None)
+    (' ± 1.3', ' ± 0.02', '')
+    """
+    if not reach:
+        return ""
+    decimals = 1 if reach >= 0.001 else 2
+    return f" ± {math.ceil(reach * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}"
+
+
 def value_words(column: Column, value: Any, unit: str) -> str:
     if pd.isna(value):
         return "missing"

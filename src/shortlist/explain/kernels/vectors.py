@@ -153,6 +153,25 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanewise(emit, (a, b, c))
 
 
+@_intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, by halves, so in the same order on every processor."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, lanes = arguments[0], vector.lanes
+        while lanes := lanes // 2:
+            picks = (ir.VectorType(_INDEX, lanes)(list(range(at, at + lanes))) for at in (0, lanes))
+            sums = builder.fadd(*[builder.shuffle_vector(sums, sums, pick) for pick in picks])
+        return builder.extract_element(sums, _INDEX(0))
+
+    return vector.dtype(vector), build
+
+
+@_intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
 def _define(symbol: Any, instruction: str) -> None:
     @_intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:

@@ -1,0 +1,44 @@
+"""What held-out errors say about new ones: each is at most a factor times its row's scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.compiled import Array
+from shortlist.conformal.levels import covering_rank, rows_needed
+from shortlist.errors import counted, warn
+
+# Dividing by a scale and multiplying again may round down, and leave out a tie.
+_ROUNDING = 1 + 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Absolute errors over their scales, each column sorted."""
+
+    each: Array  # (rows, targets)
+    worst: Array  # (rows,) each row's largest
+
+    @classmethod
+    def of(cls, errors: Array, scales: Array, joint_scales: Array | None = None) -> "Residuals":
+        """Joint intervals may measure errors in scales of their own."""
+        ratios = np.abs(errors) / scales
+        jointly = ratios if joint_scales is None else np.abs(errors) / joint_scales
+        return cls(np.sort(ratios, axis=0), np.sort(jointly.max(axis=1)))
+
+    def __len__(self) -> int:
+        return len(self.worst)
+
+    def factors(self, coverage: float, joint: bool = False) -> Array:
+        """(targets,): for each on its own or, if `joint`, for all of a row's at once."""
+        at, targets = covering_rank(coverage, len(self)) - 1, self.each.shape[1]
+        if at >= len(self):
+            return np.full(targets, np.inf)
+        return np.full(targets, _ROUNDING * (self.worst[at] if joint else self.each[at]))
+
+    def warn_if_too_few(self, coverage: float) -> None:
+        if len(self) < (needed := rows_needed(coverage)):
+            warn(
+                f"The intervals are infinite: coverage {coverage} needs "
+                f"{counted(needed, 'calibration row')}, not {len(self):,}."
+            )

@@ -1,0 +1,1 @@
+"""Explanations from a student that imitates a slower explainer, with conformal intervals."""

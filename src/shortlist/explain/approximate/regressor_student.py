@@ -1,0 +1,129 @@
+"""Students made of a regressor and a difficulty: the variants of Alkhatib et al. (COPA 2023)."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import cross_val_predict
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
+
+from shortlist.compiled import Array
+from shortlist.conformal.difficulty import (
+    ClassDistance,
+    Difficulty,
+    LearnedError,
+    NeighbourDistance,
+    lack_of_confidence,
+)
+from shortlist.errors import ShortlistError
+from shortlist.explain.approximate.teacher import Question, Teacher
+from shortlist.models.boosters import import_xgboost
+from shortlist.models.coding import Coding, Space
+from shortlist.rows import Rows, take
+
+REGRESSORS = ("xgboost", "mlp")
+DIFFICULTIES = ("none", "min_distance", "average_distance", "confidence", "neighbours", "learned")
+
+
+class RegressorStudent:
+    threaded = False  # the regressor has threads of its own
+
+    def __init__(
+        self,
+        teacher: Teacher,
+        coding: Coding,
+        real: Question,
+        scores: Array,
+        regressor: Any,
+        difficulty: str,
+        random_state: int | None,
+    ) -> None:
+        self._teacher, self._columns = teacher, len(coding.levels)
+        self._by_confidence = difficulty == "confidence"
+        self._space = Space(coding, real.inputs)
+        self._row_space = Space(coding, real.inputs[: self._columns])
+        self._varies = np.ptp(scores, axis=0) > 0
+        self._constants = scores[0].copy()
+        self.spreads = np.where(self._varies, scores.std(axis=0), 0)
+        self._varies[0] |= not self._varies.any()  # a regressor needs something to fit
+
+        points = self._space.points(real.inputs)
+        targets = scores[:, self._varies].astype(np.float32)
+        self.regressor = _regressor(regressor, targets.shape[1], random_state)
+        y = targets[:, 0] if targets.shape[1] == 1 else targets
+        places = self._row_space.points(real.inputs[: self._columns])
+        self._difficulty: Difficulty | None = None
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            if difficulty == "learned":
+                errors = np.zeros(scores.shape)
+                guessed = cross_val_predict(self.regressor, points, y, cv=3)
+                errors[:, self._varies] = guessed.reshape(targets.shape) - targets
+                units = np.where(self.spreads > 0, self.spreads, 1)
+                self._difficulty = LearnedError(points, errors / units, random_state)
+            self.regressor.fit(points, y)
+        if difficulty == "neighbours":
+            self._difficulty = NeighbourDistance(places)
+        elif difficulty.endswith("distance"):
+            classes = self._probabilities(real.rows).argmax(axis=0)
+            self._difficulty = ClassDistance(places, classes, difficulty == "min_distance")
+
+    def predict(self, question: Question, part: slice) -> tuple[Array, Array]:
+        """Some rows' scores and the sizes of their errors, both (rows, features)."""
+        inputs = question.inputs[:, part]
+        points = self._space.points(inputs)
+        values = np.tile(self._constants, (len(points), 1))
+        values[:, self._varies] = np.reshape(self.regressor.predict(points), (len(points), -1))
+        if self._by_confidence:
+            sizes = lack_of_confidence(self._probabilities(take(question.rows, part)))
+        elif self._difficulty is None:
+            sizes = np.ones((len(points), 1))
+        elif isinstance(self._difficulty, LearnedError):
+            sizes = self._difficulty(points)
+        else:
+            sizes = self._difficulty(self._row_space.points(inputs[: self._columns]))
+        return values, sizes * self.spreads
+
+    def _probabilities(self, rows: Rows) -> Array:
+        """(classes, rows). Without classes, all rows are of one."""
+        if has_probabilities(self._teacher) and (subject := self._teacher.subject):
+            return subject.predictor.probabilities(rows)
+        return np.ones((1, len(rows)))
+
+
+def has_probabilities(teacher: Teacher) -> bool:
+    subject = teacher.subject
+    return subject is not None and subject.is_classifier and hasattr(subject.model, "predict_proba")
+
+
+def _regressor(choice: Any, targets: int, random_state: int | None) -> Any:
+    if isinstance(choice, str) and choice == "xgboost":
+        # Given several targets, it grows separate trees for each.
+        return import_xgboost("choose another regressor").XGBRegressor(
+            n_estimators=600, learning_rate=0.1, reg_lambda=0.01, random_state=random_state
+        )
+    if isinstance(choice, str):
+        perceptron = MLPRegressor(
+            hidden_layer_sizes=(1024, 1024),
+            early_stopping=True,
+            validation_fraction=0.1,
+            random_state=random_state,
+        )
+        return TransformedTargetRegressor(
+            perceptron, transformer=StandardScaler(), check_inverse=False
+        )
+    if not (hasattr(choice, "fit") and hasattr(choice, "predict")):
+        raise ShortlistError(
+            f"A {type(choice).__name__} is no regressor; pass one with fit and predict, or a name."
+        )
+    own = clone(choice, safe=False)
+    takes_many = isinstance(own, FrozenEstimator) or (
+        hasattr(own, "__sklearn_tags__") and get_tags(own).target_tags.multi_output
+    )
+    return own if takes_many or targets == 1 else MultiOutputRegressor(own)

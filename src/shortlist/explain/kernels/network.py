@@ -1,0 +1,272 @@
+"""A small network shaped like Shapley values: a feature's own value, times its context.
+
+Every input falls in a bin, and every bin has a line in two tables. The bins' lines in `reads` add
+up to the first layer, and two dense layers turn that into the row's context. A feature's value is
+its own bin's line in `writes` times the context; the last lanes of that product give the logarithm
+of the error to expect.
+
+Bins are the leaves of one small tree per input, and a bin's line is the sum of the weights on its
+path from the root. Neighbouring bins so share most of what they learn.
+
+Each row is computed on its own in a fixed order, so its bits never depend on its batch.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shortlist.compiled import Array, helper, kernel
+from shortlist.explain.kernels.vectors import (
+    above,
+    aligned,
+    count_bits,
+    larger,
+    load,
+    multiply_add,
+    spread,
+    store,
+    total,
+    where,
+)
+
+HIDDEN = 256
+CONTEXT = 128  # of which the last 16 lanes are for the error
+LINE = HIDDEN + CONTEXT  # a node's weights: its reads, then its writes
+DENSE = (HIDDEN + 1) * LINE  # both layers' weights, each with a last line of biases
+SMALLEST_LOG_ERROR = -7.0  # in standard deviations of the feature's values
+_MISSES = 0.1  # the share of rows that the expected error aims to fall short of
+_ERROR_WEIGHT = 0.2
+_WIDE, _NARROW = (0,) * 64, (0,) * 16
+_ROWS_AT_ONCE = 32
+
+
+class Bins(NamedTuple):
+    edges: Array  # float32, each input's padded to whole vectors with infinity
+    first_vector: Array  # (inputs + 1,) where each input's edges start
+    leaf: Array  # (edges,) the node of the bin that ends at each edge
+    parent: Array  # (nodes,) comes before its children; -1 for a root
+
+    def are_sound(self) -> bool:
+        """Kernels do not check their indices."""
+        nodes, ends = np.arange(len(self.parent)), 16 * self.first_vector[1:]
+        return bool(
+            [(part.dtype.str[1:], part.ndim) for part in self]
+            == [(kind, 1) for kind in ("f4", "i8", "u4", "i8")]
+            and self.first_vector[0] == 0
+            and (np.diff(self.first_vector) > 0).all()
+            and len(self.edges) == len(self.leaf) == ends[-1]
+            and (self.edges[ends - 1] == np.inf).all()
+            and self.leaf.max() < len(nodes)
+            and ((self.parent >= -1) & (self.parent < nodes)).all()
+        )
+
+
+@kernel
+def find_leaves(bins: Bins, inputs: Array) -> Array:
+    """(inputs, rows) to their bins' nodes, (rows, inputs). NaN falls in the lowest bin."""
+    leaves = np.empty(inputs.shape[::-1], np.uint32)
+    edges, first_vector, leaf = bins.edges, bins.first_vector, bins.leaf
+    for column in range(len(inputs)):
+        first, last = first_vector[column], first_vector[column + 1]
+        for row in range(len(leaves)):
+            place = 16 * first
+            for vector in range(first, last):
+                place += count_bits(above(inputs[column, row], load(edges, vector, _NARROW)))
+            leaves[row, column] = leaf[np.uint64(place)]
+    return leaves
+
+
+@kernel
+def add_up_paths(parent: Array, weights: Array, lines: Array) -> None:
+    """From each node's own weights to its line: those of its whole path."""
+    per_node = LINE // 64
+    for node in range(len(parent)):
+        for part in range(per_node):
+            own = load(weights, node * per_node + part, _WIDE)
+            if parent[node] >= 0:
+                own = own + load(lines, parent[node] * per_node + part, _WIDE)
+            store(lines, node * per_node + part, own)
+
+
+@kernel
+def predict(lines: Array, dense: Array, leaves: Array, values: Array, log_errors: Array) -> None:
+    """Fill `values` and `log_errors`, (rows, features). The features are the first inputs."""
+    first, second, context = _layers(_ROWS_AT_ONCE, lines)
+    for start in range(0, len(leaves), _ROWS_AT_ONCE):
+        some = leaves[start : start + _ROWS_AT_ONCE]
+        _forward(lines, dense, some, first, second, context)
+        for feature in range(values.shape[1]):
+            for row in range(len(some)):
+                value, log_error = _write(lines, some[row, feature], context, row)
+                values[start + row, feature], log_errors[start + row, feature] = value, log_error
+
+
+@kernel
+def train(
+    parent: Array,
+    state: Array,
+    leaves: Array,
+    targets: Array,
+    batches: Array,
+    rate: float,
+    decay: float,
+) -> None:
+    """A step of Adam for each line of `batches`, which holds row numbers, a multiple of four.
+
+    `state` is (3, weights): the nodes' and then the dense weights, and Adam's two moments.
+    """
+    size, tables = batches.shape[1], len(parent) * LINE
+    weights, dense = state[0], state[0, tables:]
+    lines, slopes = aligned(tables, weights), aligned(len(weights), weights)
+    first, second, context = _layers(size, weights)
+    by_first, by_second, by_context = _layers(size, weights)
+    turned = aligned(HIDDEN * HIDDEN, weights)
+    cut = (HIDDEN + 1) * HIDDEN
+    for batch in batches:
+        some, wanted = leaves[batch], targets[batch]
+        add_up_paths(parent, weights, lines)
+        _forward(lines, dense, some, first, second, context)
+        slopes[:] = 0
+        by_context[:] = 0
+        _blame_writes(lines, some, wanted, context, slopes, by_context)
+        _blame_layer(second, dense[cut:], by_context, slopes[tables + cut :], by_second, turned)
+        _blame_layer(first, dense[:cut], by_second, slopes[tables:], by_first, turned)
+        _blame_reads(parent, some, by_first, slopes)
+        _adam(state, slopes, np.float32(rate), np.float32(decay))
+
+
+@kernel
+def _layers(rows: int, like: Array) -> tuple[Array, Array, Array]:
+    memory = aligned(rows * (2 * HIDDEN + CONTEXT), like)
+    memory[:] = 0
+    return (
+        memory[: rows * HIDDEN].reshape(rows, HIDDEN),
+        memory[rows * HIDDEN : 2 * rows * HIDDEN].reshape(rows, HIDDEN),
+        memory[2 * rows * HIDDEN :].reshape(rows, CONTEXT),
+    )
+
+
+@helper
+def _forward(
+    lines: Array, dense: Array, leaves: Array, first: Array, second: Array, context: Array
+) -> None:
+    for row in range(len(leaves)):
+        for part in range(HIDDEN // 64):
+            sums = spread(0, load(lines, 0, _WIDE))
+            for column in range(leaves.shape[1]):
+                sums = sums + load(lines, leaves[row, column] * (LINE // 64) + part, _WIDE)
+            store(first, row * (HIDDEN // 64) + part, larger(sums, 0))
+    rows, cut = -(-len(leaves) // 4) * 4, (HIDDEN + 1) * HIDDEN
+    _multiply(first[:rows], dense, HIDDEN, second, True, 0.0)
+    _multiply(second[:rows], dense[cut:], CONTEXT, context, True, -np.inf)
+
+
+@helper
+def _multiply(
+    left: Array, right: Array, width: int, out: Array, biased: bool, floor: float
+) -> None:
+    """out = max(left @ right, floor), four rows at a time. `right` has `width` columns."""
+    depth, parts = left.shape[1], width // 64
+    for part in range(parts):
+        for row in range(0, len(left), 4):
+            a = load(right, depth * parts * biased + part, _WIDE)
+            a = b = c = d = a if biased else spread(0, a)
+            for step in range(depth):
+                line = load(right, step * parts + part, _WIDE)
+                a = multiply_add(left[row, step], line, a)
+                b = multiply_add(left[row + 1, step], line, b)
+                c = multiply_add(left[row + 2, step], line, c)
+                d = multiply_add(left[row + 3, step], line, d)
+            store(out, row * parts + part, larger(a, floor))
+            store(out, (row + 1) * parts + part, larger(b, floor))
+            store(out, (row + 2) * parts + part, larger(c, floor))
+            store(out, (row + 3) * parts + part, larger(d, floor))
+
+
+@helper
+def _write(lines: Array, leaf: int, context: Array, row: int) -> tuple[Any, Any]:
+    own, shared, last = (leaf * LINE + HIDDEN) // 16, row * (CONTEXT // 16), CONTEXT // 16 - 1
+    sums = load(lines, own, _NARROW) * load(context, shared, _NARROW)
+    for part in range(1, last):
+        sums = multiply_add(
+            load(lines, own + part, _NARROW), load(context, shared + part, _NARROW), sums
+        )
+    error = load(lines, own + last, _NARROW) * load(context, shared + last, _NARROW)
+    return total(sums), max(total(error), np.float32(SMALLEST_LOG_ERROR))
+
+
+@helper
+def _blame_writes(
+    lines: Array,
+    leaves: Array,
+    targets: Array,
+    context: Array,
+    slopes: Array,
+    by_context: Array,
+) -> None:
+    """Huber's loss for a value, bent within its expected error; pinball loss for that error."""
+    last = CONTEXT // 16 - 1
+    for feature in range(targets.shape[1]):
+        for row in range(len(leaves)):
+            value, log_error = _write(lines, leaves[row, feature], context, row)
+            off = (value - targets[row, feature]) * math.exp(-log_error)
+            by_value = min(max(np.float32(2) * off, np.float32(-1)), np.float32(1))
+            excess = _MISSES * (log_error > SMALLEST_LOG_ERROR) - (abs(off) > 1)
+            by_error = np.float32(_ERROR_WEIGHT * excess)
+            own, shared = (leaves[row, feature] * LINE + HIDDEN) // 16, row * (CONTEXT // 16)
+            for part in range(last + 1):
+                slope = by_error if part == last else by_value
+                _add(slopes, own + part, slope, load(context, shared + part, _NARROW))
+                _add(by_context, shared + part, slope, load(lines, own + part, _NARROW))
+
+
+@helper
+def _add(sums: Array, at: int, times: Any, vector: Any) -> None:
+    store(sums, at, multiply_add(times, vector, load(sums, at, _NARROW)))
+
+
+@helper
+def _blame_layer(
+    given: Array, weights: Array, by_out: Array, slopes: Array, by_given: Array, turned: Array
+) -> None:
+    """From the slopes of a layer's outputs to those of its weights, and of its inputs."""
+    width = by_out.shape[1]
+    _multiply(given.T, by_out, width, slopes, False, -np.inf)
+    for row in range(len(by_out)):
+        for part in range(width // 16):
+            _add(slopes, HIDDEN * width // 16 + part, 1, load(by_out[row], part, _NARROW))
+    for line in range(HIDDEN):
+        for column in range(width):
+            turned[column * HIDDEN + line] = weights[line * width + column]
+    _multiply(by_out, turned, HIDDEN, by_given, False, -np.inf)
+    for at in range(given.size // 64):
+        alive = above(load(given, at, _WIDE), 0)
+        store(by_given, at, where(alive, load(by_given, at, _WIDE), 0))
+
+
+@helper
+def _blame_reads(parent: Array, leaves: Array, by_first: Array, slopes: Array) -> None:
+    per_node = LINE // 64
+    for column in range(leaves.shape[1]):
+        for row in range(len(leaves)):
+            for part in range(HIDDEN // 64):
+                at = leaves[row, column] * per_node + part
+                more = load(by_first, row * (HIDDEN // 64) + part, _WIDE)
+                store(slopes, at, load(slopes, at, _WIDE) + more)
+    # A node's weights count in every line below it.
+    for node in range(len(parent) - 1, -1, -1):
+        for part in range(per_node * (parent[node] >= 0)):
+            at = parent[node] * per_node + part
+            store(slopes, at, load(slopes, at, _WIDE) + load(slopes, node * per_node + part, _WIDE))
+
+
+@helper
+def _adam(state: Array, slopes: Array, rate: Any, decay: Any) -> None:
+    weights, mean, square = state[0], state[1], state[2]
+    keep, tiny = np.float32(1) - rate * decay, np.float32(1e-12)
+    for at in range(len(slopes)):
+        # The tiny terms keep unused weights' moments from becoming slow, denormal numbers.
+        mean[at] += np.float32(0.1) * (slopes[at] + tiny - mean[at])
+        square[at] += np.float32(0.01) * (slopes[at] * slopes[at] + np.float32(1e-4) - square[at])
+        weights[at] = keep * weights[at] - rate * mean[at] / math.sqrt(square[at])

@@ -1,0 +1,111 @@
+"""Any rows as numbers, for the models that Shortlist fits beside the user's own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError
+from shortlist.rows import Rows, dense
+
+MOST_LEVELS = 255
+MOST_DUMMIES = 32
+_NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
+
+
+@dataclass(frozen=True)
+class Coding:
+    """Text becomes its level's place, commonest first, with one more for the rest; dates, days."""
+
+    levels: list[list[str] | None]  # per column; None for numbers and dates
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Coding":
+        return cls(
+            [
+                _spelled(column.value_counts().index[:MOST_LEVELS]) if _is_text(column) else None
+                for _, column in pd.DataFrame(dense(rows)).items()
+            ]
+        )
+
+    def numbers(self, rows: Rows, spare: int = 0) -> Array:
+        """(columns + spare, rows), with NaN where a value is missing. Spare lines are empty."""
+        found = np.empty((len(self.levels) + spare, rows.shape[0]))
+        if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and not any(self.levels):
+            found[: len(self.levels)] = rows.T
+            return found
+        frame = pd.DataFrame(dense(rows), copy=False)
+        plain = [
+            at
+            for at, (levels, dtype) in enumerate(zip(self.levels, frame.dtypes, strict=True))
+            if levels is None and isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+        ]
+        # In one piece: column by column, a wide table would take longer than its model.
+        found[plain] = frame.iloc[:, plain].to_numpy(float).T
+        for at in np.setdiff1d(np.arange(len(self.levels)), plain):
+            column, levels = frame.iloc[:, at], self.levels[at]
+            found[at] = _number(column) if levels is None else _place(column, levels)
+        return found
+
+
+class Space:
+    """Numbers fit for distances and for any regressor: filled in, standardised, text one-hot."""
+
+    def __init__(self, coding: Coding, numbers: Array) -> None:
+        self._dummies = {
+            at: np.arange(min(len(levels), MOST_DUMMIES))[:, None]
+            for at, levels in enumerate(coding.levels)
+            if levels is not None
+        }
+        self._plain = [at for at in range(len(numbers)) if at not in self._dummies]
+        known = np.ma.masked_invalid(np.clip(numbers[self._plain], -1e30, 1e30))
+        self._gaps = np.flatnonzero(np.ma.getmaskarray(known).any(axis=1))
+        self._centre = known.mean(axis=1).filled(0)[:, None]
+        spread = known.std(axis=1).filled(0)[:, None]
+        # A constant's standard deviation may be a rounding error rather than zero.
+        self._spread = np.where(spread > 1e-12 * np.abs(self._centre), spread, 1)
+
+    def points(self, numbers: Array) -> Array:
+        """(columns, rows) to (rows, dimensions)."""
+        plain = np.clip(numbers[self._plain], -1e30, 1e30)
+        parts = [
+            np.clip(np.nan_to_num((plain - self._centre) / self._spread), -1e6, 1e6),
+            np.isnan(plain[self._gaps]),
+            *(numbers[at] == places for at, places in self._dummies.items()),
+        ]
+        return np.ascontiguousarray(np.concatenate(parts, dtype=np.float32).T)
+
+
+def _is_text(column: pd.Series) -> bool:
+    return column.dtype.kind not in "biufMm" and pd.api.types.infer_dtype(column) not in _NUMBERS
+
+
+def _spelled(values: Any) -> list[str]:
+    """A missing value turns a column's whole numbers into floats, which must not rename them."""
+    return list(dict.fromkeys(map(_spelling, values)))
+
+
+def _spelling(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _place(column: pd.Series, levels: list[str]) -> Array:
+    which, seen = pd.factorize(column)
+    places = {level: at for at, level in enumerate(levels)}
+    found = [places.get(_spelling(level), len(levels)) for level in seen.tolist()]
+    return np.asarray(np.array([*found, np.nan])[which])
+
+
+def _number(column: pd.Series) -> Any:
+    if column.dtype.kind in "Mm":
+        start = pd.Timestamp(0, tz=column.dt.tz) if column.dtype.kind == "M" else pd.Timedelta(0)
+        return (column - start) / pd.Timedelta(days=1)
+    try:
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ShortlistError(
+            f"Column {column.name!r} held numbers or dates when fitting, but not now ({error}); "
+            "give it the type that it had."
+        ) from None

@@ -1,0 +1,160 @@
+"""Fast explanations for a model file: teach them, keep the useful ones, check them in use."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from shortlist.conformal.levels import rows_needed, significance_of
+from shortlist.errors import ShortlistError, counted
+from shortlist.explain.approximate.explainer import ApproximateExplainer
+from shortlist.explain.explainer import Explainer
+from shortlist.explain.explanation import Explanation
+from shortlist.workflow import cases
+from shortlist.workflow.fitted import FittedModel
+from shortlist.workflow.progress import Advance, Progress
+
+OUTPUTS = ("probability", "confidence", "credibility")
+COVERAGE = 0.95
+MOST_CALIBRATION_ROWS = 2000
+FEWEST_CALIBRATION_ROWS = 60
+MOST_RELATIVE_ERROR = 0.5
+CHECKED_CASES = 16
+_CALIBRATING_SHARE = 0.2  # of the time
+_TIMED_ROWS = 1000
+
+
+def teach(
+    model: FittedModel, seen: pd.DataFrame, unseen: pd.DataFrame, seconds: float, progress: Progress
+) -> FittedModel:
+    """Students learn from `seen` rows, and calibrate on `unseen` ones, given in a random order."""
+    if len(unseen) < (needed := rows_needed(COVERAGE)):
+        raise ShortlistError(
+            f"--fast-explanations needs {needed} held-out rows beside those that cases are "
+            f"compared with, and this history leaves {len(unseen)}; add rows, or leave it out."
+        )
+    notes, students = [], {}
+    with cases.pooling_already_noted():
+        with progress("Timing the explanations"):
+            teachers = {output: Explainer(model.classifier, output=output) for output in OUTPUTS}
+            costs = {output: _cost(each.explain, unseen) for output, each in teachers.items()}
+            trial = ApproximateExplainer(teachers["probability"], time_budget=0.2, mix=False)
+            # How well a student is taught has little to do with how long it takes to answer.
+            noise = np.random.default_rng(0).random((len(seen[:200]), len(model.columns)))
+            trial.fit(seen[:200], noise).calibrate(unseen[:needed], noise[:needed])
+            own_cost = _cost(trial.explain, unseen)
+        slow = [output for output in OUTPUTS if costs[output] > own_cost]
+        for output in OUTPUTS:
+            if output not in slow:
+                notes.append(f"The {output} needs no fast explanations: its own are quicker.")
+                continue
+            share = seconds / len(slow)
+            rows = int(_CALIBRATING_SHARE * share / costs[output])
+            rows = min(max(rows, FEWEST_CALIBRATION_ROWS), MOST_CALIBRATION_ROWS, len(unseen))
+            budget = max(share - rows * costs[output], share / 2)
+            with progress(f"Teaching fast explanations of {output}"):
+                student = ApproximateExplainer(teachers[output], time_budget=budget).fit(seen)
+                error = student.calibrate(unseen[:rows]).relative_error_
+            if error > MOST_RELATIVE_ERROR:
+                notes.append(
+                    f"Fast explanations of {output} were {error:.0%} off, and are left out; "
+                    "give --fast-seconds more time."
+                )
+            else:
+                students[output] = student
+    summary = replace(model.summary, notes=model.summary.notes + notes)
+    return replace(model, summary=summary, students={o: s.memory() for o, s in students.items()})
+
+
+def _cost(explain: Callable[[pd.DataFrame], object], rows: pd.DataFrame) -> float:
+    """Seconds a row, in a batch as large as a tenth of a second allows."""
+    explain(rows[:2])  # compiles
+    size = 2
+    while True:
+        batch = rows.iloc[np.arange(size) % len(rows)]
+        began = time.perf_counter()
+        explain(batch)
+        if (seconds := time.perf_counter() - began) > 0.1 or size >= _TIMED_ROWS:
+            return seconds / size
+        size *= 8
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """What the user asks of fast explanations. A `max_width` of 0 does without them."""
+
+    coverage: float = COVERAGE
+    joint: bool = False
+    max_width: float | None = None
+
+    def __post_init__(self) -> None:
+        significance_of(self.coverage)
+
+
+@dataclass
+class Explaining:
+    """A model's explanations: its students' where it has them, and otherwise its own."""
+
+    model: FittedModel
+    intervals: Intervals = field(default_factory=Intervals)
+    tolerance: float = 0.1
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._own = Explainer(self.model.classifier, tolerance=self.tolerance)
+        self._students: dict[str, ApproximateExplainer | None] = {}
+
+    def explain(
+        self, rows: pd.DataFrame, outputs: Sequence[str], advance: Advance | None = None
+    ) -> dict[str, Explanation]:
+        """The first rows that it gets settle which students are trusted with all the rest."""
+        asked = self.intervals
+        with cases.pooling_already_noted():
+            for output in outputs:
+                if output not in self._students:
+                    self._students[output] = self._trusted(output, rows)
+            own = [output for output in outputs if self._students[output] is None]
+            found = self._own.explain_together(rows, own, progress=advance) if own else {}
+            for output in outputs:
+                if student := self._students[output]:
+                    found[output] = student.explain(
+                        rows,
+                        asked.coverage,
+                        asked.joint,
+                        asked.max_width,
+                        None if found else advance,
+                    )
+        return found
+
+    def _trusted(self, output: str, rows: pd.DataFrame) -> ApproximateExplainer | None:
+        """Intervals hold for cases like the held-out ones. A few cases show if these are not."""
+        if output not in self.model.students or self.intervals.max_width == 0:
+            return None
+        student, coverage = self.model.fast_explainer(output), self.intervals.coverage
+        if self.tolerance != student.teacher.tolerance:
+            self.notes.append(f"Fast explanations of {output} are not used with this --tolerance.")
+            return None
+        if len(student.residuals_) < rows_needed(coverage):
+            self.notes.append(
+                f"Fast explanations of {output} are not used: --coverage {coverage} needs "
+                f"{rows_needed(coverage):,} calibration rows, and they have "
+                f"{len(student.residuals_):,}."
+            )
+            return None
+        some = rows.iloc[np.random.default_rng(0).permutation(len(rows))[:CHECKED_CASES]]
+        if len(some) < 2:
+            return student
+        why, truth = student.explain(some, COVERAGE), student.teacher.explain(some).values
+        # Weighted by size, so that the many features that hardly count cannot hide the few that do.
+        sizes = np.abs(truth) + np.abs(why.values) + 1e-300
+        held = np.average(np.abs(truth - why.values) <= why.reach, axis=1, weights=sizes)
+        if held.mean() + 2 * held.std(ddof=1) / len(some) ** 0.5 >= COVERAGE - 0.1:
+            return student
+        self.notes.append(
+            f"Fast explanations of {output} are not used: on {counted(len(some), 'case')} checked, "
+            f"their {COVERAGE:.0%} intervals held for {held.mean():.0%}. These cases are unlike "
+            "the history."
+        )
+        return None
