@@ -19,6 +19,11 @@ BENCHMARKS = (
     "commands",
     "fast_fleet",
     "approximation",
+    "agreement",
+    "cutoff",
+    "drift",
+    "chicago",
+    "thesis",
 )
 
 if __name__ == "__main__":
@@ -26,8 +31,17 @@ if __name__ == "__main__":
         sys.exit(f"There is no folder {FOLDER}; set SHORTLIST_DATA to that of the data sets.")
     # Reference runs are meant to stop at their cap.
     warnings.filterwarnings("ignore", ".* stopped at max_walks")
-    warnings.filterwarnings("ignore", module="shap")
-    names = ("numba", "scikit-learn", "lightgbm", "shap", "shapiq", "woodelf-explainer", "crepes")
+    warnings.filterwarnings("ignore", module="shap|mapie")
+    names = (
+        "numba",
+        "scikit-learn",
+        "lightgbm",
+        "shap",
+        "shapiq",
+        "woodelf-explainer",
+        "crepes",
+        "mapie",
+    )
     packages = [f"xgboost {xgboost.__version__}", *(f"{name} {version(name)}" for name in names)]
     print(f"Python {platform.python_version()}, {', '.join(packages)}, {os.cpu_count()} cores")
     for name in sys.argv[1:] or BENCHMARKS:

@@ -12,14 +12,22 @@ from benchmarks.timing import against, heading, row, timed
 from shortlist import ConformalClassifier, Explainer
 
 # The kernel was tuned on the first three.
-TARGETS = {"telco_churn": 10, "spambase": 300, "scene": 3000, "adult": None, "musk": None}
+TARGETS = {
+    "telco_churn": 10,
+    "spambase": 300,
+    "scene": 3000,
+    "adult": None,
+    "musk": None,
+    "fleet, normalised": 20,
+}
 CASES = 20
 REFERENCE_WALKS = 200_000
 
 
 def confidence(clf, label, rows):
     """The very function that Shortlist explains, computed without any extra column."""
-    return clf.calibration_.confidence(clf.predictor_.probabilities(rows), label)
+    facts = clf.context_.of(rows)
+    return clf.calibration_.confidence(clf.predictor_.probabilities(rows), label, facts)
 
 
 def errors(values, reference):
@@ -30,18 +38,19 @@ def errors(values, reference):
     )
 
 
-def measure(name):
+def measure(name, normalise=False):
     X, y = data.numeric(name)
-    X, cases, y, _ = train_test_split(X, y, test_size=CASES, random_state=0)
-    clf = ConformalClassifier(RandomForestClassifier(100, n_jobs=-1, random_state=0)).fit(X, y)
+    # The normalised margin searches for neighbours at every step, so it gets less to do.
+    count, walks, repeats = (4, 20_000, 3) if normalise else (CASES, REFERENCE_WALKS, 7)
+    X, cases, y, _ = train_test_split(X, y, test_size=count, random_state=0)
+    forest = RandomForestClassifier(100, n_jobs=-1, random_state=0)
+    clf = ConformalClassifier(forest, normalise=normalise).fit(X, y)
     label = clf.classes_[1]
-    long_run = Explainer(
-        clf, output="confidence", tolerance=1e-9, max_walks=REFERENCE_WALKS, random_state=1
-    )
+    long_run = Explainer(clf, output="confidence", tolerance=1e-9, max_walks=walks, random_state=1)
     reference = long_run.explain(cases, label)
 
     ours = Explainer(clf, output="confidence")
-    our_time, why = timed(lambda: ours.explain(cases, label), repeats=7)
+    our_time, why = timed(lambda: ours.explain(cases, label), repeats)
 
     np.random.seed(0)  # noqa: NPY002 - KernelExplainer draws from the global generator
     theirs = shap.KernelExplainer(partial(confidence, clf, 1), clf.background_)
@@ -49,8 +58,8 @@ def measure(name):
     np.testing.assert_allclose(theirs.expected_value + values.sum(axis=1), why.outputs, atol=1e-6)
     return (
         X.shape[1],
-        (our_time / CASES, errors(why.values, reference.values)),
-        (their_time / CASES, errors(values, reference.values)),
+        (our_time / count, errors(why.values, reference.values)),
+        (their_time / count, errors(values, reference.values)),
         errors(reference.values + reference.stderr, reference.values).max(),
     )
 
@@ -62,7 +71,10 @@ def run():
         *("error", "reference's error", "1 / (time × error²)", "target"),
     )
     for name, target in TARGETS.items():
-        features, (time, off), (peer_time, peer_off), reference_off = measure(name)
+        normalise = name.endswith("normalised")
+        features, (time, off), (peer_time, peer_off), reference_off = measure(
+            name.split(",")[0], normalise
+        )
         ratios = (peer_time * peer_off**2) / (time * off**2)
         # Of the two ways to measure error, the one that flatters Shortlist less.
         ratio, off, peer_off = (each[ratios.argmin()] for each in (ratios, off, peer_off))

@@ -1,8 +1,11 @@
+import os
+import shutil
 import sys
 from typing import NamedTuple
 
 import pytest
 import simulated
+from playwright.sync_api import sync_playwright
 
 from benchmarks import data
 from shortlist.cli.app import main
@@ -51,3 +54,34 @@ def fit(shortlist):
         return shortlist("fit", history, *roles, "-o", "model", *options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    """Opens list.html offline. Any request, error or console message fails the test."""
+    problems = []
+
+    def run(width=1280):
+        page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
+        page.on("request", lambda r: "list.html" in r.url or problems.append(r.url))
+        page.on("pageerror", problems.append)
+        page.on("console", lambda message: problems.append(message.text))
+        page.goto((tmp_path / "list.html").as_uri())
+        page.wait_for_selector("svg")
+        return page
+
+    yield run
+    assert problems == []

@@ -5,46 +5,72 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shortlist import datasets
+    from shortlist.conformal.aggregated import (
+        BootstrapConformalClassifier,
+        CrossConformalClassifier,
+    )
     from shortlist.conformal.classifier import ConformalClassifier
+    from shortlist.conformal.martingale import DriftMonitor
+    from shortlist.conformal.out_of_bag import OutOfBagConformalClassifier
     from shortlist.conformal.regressor import ConformalRegressor
+    from shortlist.conformal.transductive import TransductiveClassifier
     from shortlist.errors import ShortlistError, ShortlistWarning
+    from shortlist.evaluation.library import evaluate
     from shortlist.explain.approximate.explainer import ApproximateExplainer
     from shortlist.explain.explainer import Explainer
     from shortlist.explain.explanation import Explanation
     from shortlist.explain.representatives import representatives
     from shortlist.ranking.order import rank
+    from shortlist.ranking.selection import select_features
+    from shortlist.ranking.similar import SimilarCases
     from shortlist.tables.read import read_table
     from shortlist.workflow.model_file import load_model
 
 __version__ = "0.1.0"
 __all__ = [
     "ApproximateExplainer",
+    "BootstrapConformalClassifier",
     "ConformalClassifier",
     "ConformalRegressor",
+    "CrossConformalClassifier",
+    "DriftMonitor",
     "Explainer",
     "Explanation",
+    "OutOfBagConformalClassifier",
     "ShortlistError",
     "ShortlistWarning",
+    "SimilarCases",
+    "TransductiveClassifier",
     "datasets",
+    "evaluate",
     "load_model",
     "rank",
     "read_table",
     "representatives",
+    "select_features",
 ]
 
 # Names load on first use, so that `import shortlist` and `shortlist --help` stay instant.
 _HOMES = {
     "ApproximateExplainer": "explain.approximate.explainer",
+    "BootstrapConformalClassifier": "conformal.aggregated",
     "ConformalClassifier": "conformal.classifier",
     "ConformalRegressor": "conformal.regressor",
+    "CrossConformalClassifier": "conformal.aggregated",
+    "DriftMonitor": "conformal.martingale",
     "Explainer": "explain.explainer",
     "Explanation": "explain.explanation",
+    "OutOfBagConformalClassifier": "conformal.out_of_bag",
     "ShortlistError": "errors",
     "ShortlistWarning": "errors",
+    "SimilarCases": "ranking.similar",
+    "TransductiveClassifier": "conformal.transductive",
+    "evaluate": "evaluation.library",
     "load_model": "workflow.model_file",
     "rank": "ranking.order",
-    "representatives": "explain.representatives",
     "read_table": "tables.read",
+    "representatives": "explain.representatives",
+    "select_features": "ranking.selection",
 }
 
 

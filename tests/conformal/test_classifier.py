@@ -235,7 +235,7 @@ def test_bad_input_names_the_cause():
         (lambda: clf.fit(X, y).assess(X, "yes"), "no class 'yes'"),
         (lambda: clf.fit(X, y).assess(X * np.nan), "NaN or infinite values in 'x0'"),
         (lambda: ConformalClassifier(LinearSVC()).fit(X, y), "CalibratedClassifierCV"),
-        (lambda: clone(clf).set_params(nonconformity="aps").fit(X, y), "'margin'"),
+        (lambda: clone(clf).set_params(nonconformity="hinge").fit(X, y), "'margin'"),
     ]:
         with pytest.raises(ShortlistError, match=cause):
             attempt()

@@ -92,6 +92,17 @@ def test_coverage_over_repeated_splits(exact, regressor, joint):
     assert np.max(np.mean(shares, axis=0)) < (0.94 if joint else 0.92)
 
 
+def test_the_leading_rows_are_covered_too():
+    """Their scores are ten times as noisy, and too rare for a student of 40 rows to learn."""
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(8040, 3))
+    rows[:40, 0] = -np.abs(rows[:40, 0])
+    scores = rows + random.normal(size=rows.shape) * np.where(rows[:, :1] > 1.3, 5, 0.5)
+    student = quick(None, model=lambda rows: rows[:, 0]).fit(rows[:40], scores[:40])
+    why = student.calibrate(rows[40:4040], scores[40:4040]).explain(rows[4040:])
+    assert holds(why, scores[4040:])[np.argsort(-why.outputs)[:400]].mean() > 0.92
+
+
 def test_too_few_rows_give_infinite_intervals(exact):
     student = quick(exact, regressor=Ridge()).fit(DEVELOP)
     with pytest.warns(ShortlistWarning, match="needs 19 calibration rows, not 18"):
@@ -112,7 +123,7 @@ def test_rows_that_taught_cannot_calibrate_but_repeats_can(exact):
             student.calibrate(rows)
     coarse = np.sign(X)
     student.fit(coarse[:400]).calibrate(coarse[400:800])
-    assert len(student.residuals_) == 400
+    assert len(student.bounds_) == 400
 
 
 def test_a_row_gets_the_same_bits_in_any_batch_and_after_pickling(fast):

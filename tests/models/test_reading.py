@@ -27,7 +27,8 @@ from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 from shortlist.errors import ShortlistError, UnreadableModelError
 from shortlist.forest import assemble
 from shortlist.forest.assemble import float32_boundary
-from shortlist.models.neighbours import STEPS_PER_UNIT, Neighbours
+from shortlist.models.nearest import STEPS_PER_UNIT
+from shortlist.models.neighbours import Neighbours
 from shortlist.models.reading import read_model
 from shortlist.rows import Layout
 

@@ -5,23 +5,36 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from shortlist import ConformalClassifier, ShortlistError, rank
-from shortlist.conformal.calibration import Calibration
 from shortlist.ranking.hit_rate import HeldOut
 from shortlist.ranking.quality import auc, auc_margin, hits_in_top
 
 
 def held_out(scores, hits):
-    return HeldOut(Calibration(np.array([1 - scores, scores]), hits * 1, "margin", True), 1)
+    return HeldOut(np.array([1 - scores, scores]), hits * 1, 1)
 
 
-@pytest.mark.parametrize(
-    "by", ["probability", "confidence", "credibility", "probability_x_confidence"]
-)
+FORMULAS = {
+    "probability": "p",
+    "confidence": "conf",
+    "credibility": "cred",
+    "probability_x_confidence": "p * conf",
+    "probability_x_credibility": "p * cred",
+    "product": "p * conf * cred",
+    "probability_x_sum": "p * (conf + cred)",
+    "probability_x_squared_sum": "p * (conf**2 + cred)",
+    "gap": "cred - (1 - conf)",
+    "probability_x_gap": "p * (cred - (1 - conf))",
+}
+
+
+@pytest.mark.parametrize("by", FORMULAS)
 def test_best_first_with_ties_by_probability_then_row(by):
-    X, y = simulated.numbers(classes=3)
-    clf = ConformalClassifier(RandomForestClassifier(8, random_state=0)).fit(X, y)
-    cases = clf.assess(X, 2).eval("probability_x_confidence = probability * confidence")
-    expected = sorted(range(600), key=lambda row: (-cases[by][row], -cases.probability[row], row))
+    X, y = simulated.numbers(1200, classes=3)
+    clf = ConformalClassifier(RandomForestClassifier(8, random_state=0)).fit(X[600:], y[600:])
+    X = X[:600]
+    cases = clf.assess(X, 2)
+    key = cases.set_axis(["", "_", "p", "conf", "cred"], axis=1).eval(FORMULAS[by])
+    expected = sorted(range(600), key=lambda row: (-key[row], -cases.probability[row], row))
     ranked = rank(clf, X, label=2, top=200, by=by)
     assert ranked.row.tolist() == expected[:200]
     assert ranked["rank"].tolist() == list(range(1, 201))

@@ -1,47 +1,22 @@
 """The report, in a real browser."""
 
-import os
-import shutil
-
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 HOSTILE = "</script><script>window.ran=1</script>'\"><img src=x onerror=window.ran=1>"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
 @pytest.fixture
-def open_report(browser, shortlist, tmp_path):
-    problems = []
-
+def open_report(open_page, shortlist):
     def run(*options, width=1280, command=("rank", "--top=12")):
         outcome = shortlist(
             command[0], "model", "cases.csv", *command[1:], *options, "-o", "list.html"
         )
         assert outcome.error is None
-        page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
-        page.on("request", lambda r: r.url.endswith("list.html") or problems.append(r.url))
-        page.on("pageerror", problems.append)
-        page.on("console", lambda message: problems.append(message.text))
-        page.goto((tmp_path / "list.html").as_uri())
-        page.wait_for_selector("svg")
-        return page
+        return open_page(width)
 
-    yield run
-    assert problems == []
+    return run
 
 
 def test_the_page_shows_the_lists_numbers_and_switches_plots(shortlist, fit, files, open_report):
@@ -113,3 +88,29 @@ def test_the_overview_draws_every_chart(fit, files, open_report, width):
     expect(page.locator("section").first).to_contain_text(f"“{HOSTILE}” moves cases the most")
     assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
     assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_similar_past_cases_show_with_their_outcomes(fit, files, open_report):
+    history = files[0].set_index("id")
+    fit("--model=lr")
+    rows = open_report().locator("#case-1 .similar tbody tr")
+    expect(rows).to_have_count(5)
+    for text in rows.all_inner_texts():
+        case, outcome, _ = text.split("\t")
+        assert outcome == ("hit" if history.found[case.split()[0]] else "no hit")
+
+
+@pytest.mark.parametrize("width", [1280, 380])
+def test_the_evaluation_leads_with_what_the_command_says(shortlist, files, open_page, width):
+    files[0].assign(port=files[0].port.replace("east", HOSTILE)).to_csv("history.csv", index=False)
+    roles = ["--target=found", "--id=id", "--group=firm", "--time=date", "--drop=port"]
+    options = ["--per=port", "--baseline=visits", "--capacity=10", "--folds=3", "--model=lr"]
+    said = shortlist("evaluate", "history.csv", *roles, *options, "-o", "list.html").out
+    page = open_page(width)
+    expect(page.locator(".first")).to_have_text(said.splitlines()[0])
+    assert "With 10 visits a period" in said
+    assert "better than “visits”" in said
+    expect(page.locator(".chart svg")).to_have_count(8)
+    expect(page.locator(".per")).to_contain_text(HOSTILE)
+    expect(page.locator(".answers")).to_contain_text("Only cases that were inspected")
+    assert page.evaluate("[window.ran, document.body.scrollWidth]") == [None, width]

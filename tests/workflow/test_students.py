@@ -38,7 +38,7 @@ def test_no_row_that_trained_or_is_background_calibrates(saved):
     model, path, _ = saved
     memory = model.students["confidence"]
     assert len(memory.taught) == model.summary.training_rows == 2000
-    assert len(memory.residuals) <= 500 - len(model.background)
+    assert len(memory.bounds) <= 500 - len(model.background)
     with pytest.raises(ShortlistError, match="were given to fit"):
         model.fast_explainer().calibrate(pd.read_csv(path.with_name("history.csv")))
 
@@ -113,7 +113,7 @@ def test_a_small_history_is_refused(shortlist, fit, files):
     ],
 )
 def test_a_changed_student_gives_no_numbers(saved, tmp_path, name, change, cause):
-    member = f"students/confidence/{name}.npy"
+    member = f"parts/students/confidence/student/{'bins/' * (name != 'weights')}{name}.npy"
     with zipfile.ZipFile(saved[1]) as old, zipfile.ZipFile(tmp_path / "m", "w") as new:
         for each in old.namelist():
             with old.open(each) as source, new.open(each, "w") as out:

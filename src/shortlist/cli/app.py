@@ -10,6 +10,32 @@ import typer
 from typer import Argument, Option
 
 import shortlist
+from shortlist.cli.options import (
+    By,
+    CalibrateBy,
+    CaseId,
+    Coverage,
+    DateOrder,
+    Decimal,
+    Descriptions,
+    Drop,
+    Group,
+    HistoryFile,
+    HistoryId,
+    Joint,
+    Keep,
+    MaxWidth,
+    ModelFile,
+    Normalise,
+    Pooled,
+    Positive,
+    ReportFile,
+    Score,
+    SheetName,
+    Smooth,
+    Target,
+    Time,
+)
 from shortlist.errors import ShortlistError
 
 app = typer.Typer(
@@ -19,40 +45,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Decimal = Annotated[
-    Literal[".", ","] | None, Option(help="The decimal mark, where a file does not settle it.")
-]
-DateOrder = Annotated[
-    Literal["dmy", "mdy", "ymd"] | None,
-    Option(help="The order in dates such as 05/06/24, where a file does not settle it."),
-]
-SheetName = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook to read.")]
-Descriptions = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="A table of column, description and unit, to replace raw names."),
-]
-ModelFile = Annotated[Path, Argument(help="A model file from `shortlist fit`.")]
-CaseId = Annotated[
-    str | None,
-    Option("--id", metavar="COL", help="The column that identifies a case, if not the model's."),
-]
-Keep = Annotated[
-    list[str] | None,
-    Option(metavar="COL", help="A column to carry through, such as a name. Repeat for more."),
-]
-Coverage = Annotated[
-    float, Option(metavar="SHARE", help="How often the intervals of fast explanations hold.")
-]
-Joint = Annotated[bool, Option("--joint", help="Have all of a case's intervals hold at once.")]
-MaxWidth = Annotated[
-    float | None,
-    Option(
-        min=0,
-        metavar="WIDTH",
-        help="Explain a case in full if an interval is wider than this. 0 explains all in full.",
-    ),
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -89,29 +81,16 @@ def demo(
 
 @app.command()
 def fit(
-    history: Annotated[
-        Path, Argument(help="Past cases and their outcomes: CSV, Excel or Parquet.")
-    ],
-    target: Annotated[str, Option(metavar="COL", help="The column with the outcome.")],
+    history: HistoryFile,
+    target: Target,
     output: Annotated[
         Path, Option("--out", "-o", metavar="MODEL", help="The model file to write.")
     ],
-    positive: Annotated[
-        str | None,
-        Option(metavar="VALUE", help="The outcome that is a hit. Not needed for 0/1 or yes/no."),
-    ] = None,
-    id_column: Annotated[
-        str | None, Option("--id", metavar="COL", help="The column that identifies a case.")
-    ] = None,
-    group: Annotated[
-        str | None, Option(metavar="COL", help="The ship, firm or place, where those repeat.")
-    ] = None,
-    time: Annotated[
-        str | None, Option(metavar="COL", help="The date. The latest period is then held out.")
-    ] = None,
-    drop: Annotated[
-        list[str] | None, Option(metavar="COL", help="A column to leave out. Repeat for more.")
-    ] = None,
+    positive: Positive = None,
+    id_column: HistoryId = None,
+    group: Group = None,
+    time: Time = None,
+    drop: Drop = None,
     cases: Annotated[
         Path | None,
         Option(
@@ -129,6 +108,17 @@ def fit(
     trust_pickle: Annotated[
         bool, Option("--trust-pickle", help="Let --model open a pickle, which can run any code.")
     ] = False,
+    score: Score = "margin",
+    normalise: Normalise = False,
+    pooled: Pooled = False,
+    calibrate_by: CalibrateBy = None,
+    smooth: Smooth = False,
+    past_cases: Annotated[
+        int,
+        Option(
+            min=0, max=100_000, metavar="N", help="How many to keep, to compare new cases with."
+        ),
+    ] = 20_000,
     fast_explanations: Annotated[
         bool,
         Option("--fast-explanations", help="Also teach fast explanations, which have intervals."),
@@ -146,6 +136,7 @@ def fit(
 ) -> None:
     """Learn from past cases, calibrate, and write a model file."""
     from shortlist.cli import display
+    from shortlist.conformal.scoring import Scoring
     from shortlist.tables.sheet import Settings
     from shortlist.tables.write import check_output
     from shortlist.workflow.fit import fit
@@ -158,6 +149,8 @@ def fit(
         Roles(target, positive, id_column, group, time, tuple(drop or ())),
         model=model,
         trust_pickle=trust_pickle,
+        scoring=Scoring(score, normalise, not pooled, calibrate_by, smooth),
+        past_cases=past_cases,
         cases=cases,
         descriptions=descriptions,
         fast_seconds=fast_seconds or (60 if fast_explanations else None),
@@ -183,10 +176,11 @@ def rank(
             min=1, metavar="N", help="How many cases. By default all, or 100 in a .html report."
         ),
     ] = None,
-    by: Annotated[
-        Literal["probability", "confidence", "credibility", "probability_x_confidence"],
-        Option(help="What to rank by."),
-    ] = "probability",
+    min_precision: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Stop where this share of hits can still be promised."),
+    ] = None,
+    by: By = "probability",
     id_column: CaseId = None,
     keep: Keep = None,
     reasons: Annotated[
@@ -214,7 +208,8 @@ def rank(
     ranked = rank_cases(
         load_model(model),
         cases,
-        top=top or (USUAL_CASES if is_report else None),
+        top=top or (USUAL_CASES if is_report and min_precision is None else None),
+        min_precision=min_precision,
         by=by,
         id_column=id_column,
         keep=keep or (),
@@ -284,6 +279,89 @@ def explain(
     else:
         done = job.write_table(out, id_column, keep or ())
     display.show_explained(done, out)
+
+
+@app.command()
+def evaluate(
+    history: HistoryFile,
+    target: Target,
+    out: ReportFile,
+    positive: Positive = None,
+    id_column: HistoryId = None,
+    group: Group = None,
+    time: Time = None,
+    drop: Drop = None,
+    capacity: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Visits in a period or fold. By default a tenth of it."),
+    ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="COL", help="The score that you order by now, highest first.")
+    ] = None,
+    lowest_first: Annotated[
+        bool, Option("--lowest-first", help="Order by the baseline from low to high.")
+    ] = False,
+    per: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="A column to break the results down by. Repeat for more."),
+    ] = None,
+    period: Annotated[
+        Literal["day", "week", "month", "quarter", "year"] | None,
+        Option(help="What one list covers. By default one period per model."),
+    ] = None,
+    start: Annotated[
+        str | None,
+        Option("--from", metavar="DATE", help="Test from here on. By default the later half."),
+    ] = None,
+    folds: Annotated[
+        int | None,
+        Option(min=1, max=100, metavar="N", help="Models to train: 5, or 8 with --time."),
+    ] = None,
+    repeats: Annotated[
+        int, Option(min=1, max=100, metavar="N", help="Repeat the cross-validation.")
+    ] = 1,
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A built-in model. By default chosen as `fit` does, per fold."),
+    ] = None,
+    by: By = "probability",
+    score: Score = "margin",
+    normalise: Normalise = False,
+    pooled: Pooled = False,
+    calibrate_by: CalibrateBy = None,
+    smooth: Smooth = False,
+    no_rankers: Annotated[
+        bool, Option("--no-rankers", help="Skip the pairwise and listwise rankers.")
+    ] = False,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+) -> None:
+    """Show how a model would have done on past cases, against chance and what you do now."""
+    from shortlist.cli import display
+    from shortlist.conformal.scoring import Scoring
+    from shortlist.evaluation.from_history import evaluate_history
+    from shortlist.evaluation.plan import Design
+    from shortlist.tables.sheet import Settings
+    from shortlist.tables.write import check_output
+    from shortlist.workflow.history import Roles
+
+    check_output(out, [history], (".html",))
+    found = evaluate_history(
+        history,
+        Roles(target, positive, id_column, group, time, tuple(drop or ())),
+        Design(capacity, folds, repeats, period, start, by, not no_rankers),
+        model=model,
+        scoring=Scoring(score, normalise, not pooled, calibrate_by, smooth),
+        baseline=baseline,
+        lowest_first=lowest_first,
+        per=tuple(per or ()),
+        settings=Settings(decimal, date_order, sheet),
+        progress=display.progress,
+    )
+    with display.progress("Writing the report"):
+        found.save(out)
+    display.show_conclusions(found.conclusions, found.notes, out)
 
 
 def main() -> None:

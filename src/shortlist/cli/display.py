@@ -85,7 +85,7 @@ def show_model(model: FittedModel, columns: bool = True) -> None:
     for output, memory in model.students.items():
         say(
             f"Fast explanations of {output}: {memory.relative_error:.0%} off on "
-            f"{len(memory.residuals):,} held-out rows, which set their intervals."
+            f"{len(memory.bounds):,} held-out rows, which set their intervals."
         )
     _show_remarks(summary.notes, summary.warnings)
 
@@ -93,7 +93,10 @@ def show_model(model: FittedModel, columns: bool = True) -> None:
 def show_list(ranked: RankedList, path: Path) -> None:
     _show_remarks([], ranked.notes)
     say(f"Listed {len(ranked):,} of {counted(ranked.candidates, 'case')} in {ranked.source}.")
-    say(wording.expectation_words(ranked.expected, len(ranked)), "bold")
+    if ranked.stop:
+        say(ranked.stop, "bold")
+    if len(ranked):
+        say(wording.expectation_words(ranked.expected, len(ranked)), "bold")
     if ranked.interval_words:
         say(f"Reasons with a ± are fast approximations, with {ranked.interval_words}.")
     say(f"Wrote {path}")
@@ -103,6 +106,13 @@ def show_explained(done: Explained, path: Path) -> None:
     _show_remarks([], done.notes)
     cases = counted(done.cases, "case")
     say(f"Explained the {done.output} of {done.rows:,} of {cases} ({done.route}).")
+    say(f"Wrote {path}")
+
+
+def show_conclusions(conclusions: list[str], notes: list[str], path: Path) -> None:
+    for at, words in enumerate(conclusions):
+        say(words + "\n", "" if at else "bold")
+    _show_remarks([], notes)
     say(f"Wrote {path}")
 
 

@@ -1,59 +1,112 @@
 """What the held-out rows say about any probabilities: p-values, confidence and credibility."""
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from shortlist.compiled import Array
+from shortlist.conformal.context import Facts
 from shortlist.conformal.p_values import ScoreTable
-from shortlist.conformal.scores import SCORES
+from shortlist.conformal.scores import score
 
 # With n rows no p-value is below 1 / (n + 1), so one tiny class would cap every confidence.
 POOL_BELOW = 20
+NO_FACTS = Facts()
+_NOBODY = np.empty(0)
 
 
 class Calibration:
     """From held-out probabilities (classes, rows) and each row's true class, as a position."""
 
     def __init__(
-        self, probabilities: Array, labels: Array, nonconformity: str, class_conditional: bool
+        self,
+        probabilities: Array,
+        labels: Array,
+        nonconformity: Any,
+        class_conditional: bool,
+        facts: Facts = NO_FACTS,
     ) -> None:
-        self.probabilities = probabilities
-        self.labels = labels
-        self.nonconformity = nonconformity
-        by_class = [
-            self._scores(np.ascontiguousarray(probabilities[:, labels == label]), label)
-            for label in range(len(probabilities))
-        ]
-        everyone = ScoreTable(np.concatenate(by_class))
-        self.tables = [ScoreTable(own) if class_conditional else everyone for own in by_class]
+        self.probabilities, self.labels, self.facts = probabilities, labels, facts
+        self.nonconformity, self.class_conditional = nonconformity, class_conditional
+        self.scores = self.true_scores(probabilities, labels, facts)
+        self.tables = self._tables(np.ones(len(labels), bool))
         self.pooled = [
             label
-            for label, own in enumerate(by_class)
-            if class_conditional and len(own) < POOL_BELOW
+            for label, table in enumerate(self.tables)
+            if class_conditional and table.count < POOL_BELOW
         ]
+        everyone = ScoreTable(self.scores if self.pooled else _NOBODY)
         self._assessing = [
             everyone if label in self.pooled else table for label, table in enumerate(self.tables)
         ]
+        present = [] if facts.categories is None else np.unique(facts.categories).tolist()
+        self._by_category = {each: self._tables(facts.categories == each) for each in present}
 
-    def p_values(self, probabilities: Array) -> Array:
-        """(rows, classes), each class against its own category however small."""
-        return np.stack(
-            [
-                table.p_values(self._scores(probabilities, label))
-                for label, table in enumerate(self.tables)
-            ],
-            axis=1,
-        )
+    def p_values(self, probabilities: Array, facts: Facts = NO_FACTS, pool: bool = False) -> Array:
+        """(rows, classes), each against its own category however small, unless `pool`."""
+        classes = range(len(self.tables))
+        return np.stack([self._p_values(probabilities, at, facts, pool) for at in classes], axis=1)
 
-    def credibility(self, probabilities: Array, label: int) -> Array:
-        """The class's p-value, pooled if the class is small."""
-        return self._assessing[label].p_values(self._scores(probabilities, label))
+    def sets(self, probabilities: Array, facts: Facts, significance: float) -> Array:
+        """(rows, classes). Where one limit serves all rows, no p-value is needed."""
+        if facts.draws is not None or facts.categories is not None:
+            return self.p_values(probabilities, facts) > significance
+        within = [
+            self._scores(probabilities, label, facts) <= table.limit(significance)
+            for label, table in enumerate(self.tables)
+        ]
+        return np.array(within).T
 
-    def confidence(self, probabilities: Array, label: int) -> Array:
+    def credibility(self, probabilities: Array, label: int, facts: Facts = NO_FACTS) -> Array:
+        """The class's p-value, pooled if its category is small."""
+        return self._p_values(probabilities, label, facts, pool=True)
+
+    def confidence(self, probabilities: Array, label: int, facts: Facts = NO_FACTS) -> Array:
         """1 − the largest p-value of another class."""
         others = (other for other in range(len(self.tables)) if other != label)
-        return 1.0 - reduce(np.maximum, (self.credibility(probabilities, o) for o in others))
+        return 1.0 - reduce(np.maximum, (self.credibility(probabilities, o, facts) for o in others))
 
-    def _scores(self, probabilities: Array, label: int) -> Array:
-        return SCORES[self.nonconformity](probabilities, label)
+    def counts(self, facts: Facts, rows: int) -> Array:
+        """(rows, classes): how many calibration rows stand behind each p-value."""
+        if facts.categories is None:
+            return np.broadcast_to([table.count for table in self.tables], (rows, len(self.tables)))
+        counts = np.zeros((rows, len(self.tables)), int)
+        for category, tables in self._by_category.items():
+            counts[facts.categories == category] = [table.count for table in tables]
+        return counts
+
+    def true_scores(self, probabilities: Array, labels: Array, facts: Facts) -> Array:
+        """Each row's score for its own class."""
+        found = np.empty(len(labels))
+        for label in np.flatnonzero(np.bincount(labels)).tolist():
+            own = labels == label
+            found[own] = self._scores(probabilities.compress(own, axis=1), label, facts.where(own))
+        return found
+
+    def _tables(self, rows: Array) -> list[ScoreTable]:
+        classes = range(len(self.probabilities))
+        if self.class_conditional:
+            return [ScoreTable(self.scores[rows & (self.labels == label)]) for label in classes]
+        return [ScoreTable(self.scores[rows])] * len(classes)
+
+    def _p_values(self, probabilities: Array, label: int, facts: Facts, pool: bool) -> Array:
+        scores, draws = self._scores(probabilities, label, facts), facts.draws
+        whole = (self._assessing if pool else self.tables)[label]
+        if facts.categories is None:
+            return whole.p_values(scores, draws)
+        found = np.empty(len(scores))
+        for category in np.flatnonzero(np.bincount(facts.categories)).tolist():
+            own, tables = facts.categories == category, self._by_category.get(category)
+            table = tables[label] if tables else ScoreTable(_NOBODY)
+            table = whole if pool and table.count < POOL_BELOW else table
+            drawn = None if draws is None else np.broadcast_to(draws, own.shape)[own]
+            found[own] = table.p_values(scores[own], drawn)
+        return found
+
+    def _scores(self, probabilities: Array, label: int, facts: Facts) -> Array:
+        if facts.scores is None:
+            scores = score(self.nonconformity, probabilities, label, facts.draws)
+        else:
+            scores = np.ascontiguousarray(facts.scores[label])
+        return scores if facts.difficulty is None else scores / facts.difficulty

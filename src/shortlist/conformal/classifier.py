@@ -1,39 +1,57 @@
 """The inductive conformal classifier."""
 
+from dataclasses import fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import assert_all_finite, get_tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from shortlist.compiled import Array
-from shortlist.conformal.calibration import POOL_BELOW, Calibration
-from shortlist.conformal.levels import rows_needed, significance_of
-from shortlist.conformal.scores import SCORES
+from shortlist.conformal.base import (
+    Conformal,
+    Judgement,
+    check_probabilities,
+    checked_labels,
+    positions,
+)
+from shortlist.conformal.calibration import Calibration
+from shortlist.conformal.context import Context, Facts
+from shortlist.conformal.novelty import MOST_HELD_ROWS, Novelty
+from shortlist.conformal.scoring import MOST_PAST_ROWS, Scoring, out_of_fold
 from shortlist.conformal.split import hold_out
-from shortlist.errors import ShortlistError, check_choice, counted, listing, warn
-from shortlist.labels import evident_positive, has_classes, position_of
+from shortlist.conformal.venn_abers import venn_abers
+from shortlist.errors import ShortlistError, listing, warn
+from shortlist.labels import has_classes, position_of
 from shortlist.models.boosters import adapt
-from shortlist.models.predictor import Predictor
-from shortlist.rows import Layout, Rows, take
+from shortlist.models.predictor import Predictor, call
+from shortlist.rows import Layout, Rows, as_rows, take
 
 BACKGROUND_ROWS = 100
 
 
-class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class ConformalClassifier(Conformal):
     """Adds p-values, prediction sets, confidence and credibility to a classifier.
 
     Parameters
     ----------
     model : classifier or Pipeline with `predict_proba`
         `fit` trains a clone of it. `calibrate` alone uses it as it is.
-    nonconformity : "margin" or "inverse_probability"
+    nonconformity : "margin", "inverse_probability", "aps", "raps", "nearest_neighbour",
+        "proximity", or a function of `(probabilities)` or `(probabilities, X)` that gives
+        (rows, classes) scores, higher for a worse fit
+    normalise : bool
+        Divide each score by σ + `beta`, where σ is the mean out-of-fold margin score of the row's
+        `neighbours` nearest training rows. This trains the model four more times.
     class_conditional : bool
         Calibrate each class on its own rows, so that rare classes are covered too.
+    category : column name or position, optional
+        Also calibrate each of this column's values on its own rows.
+    smoothing : bool
+        Break ties at random, seeded by `random_state` and the row's values. Coverage is then exact
+        rather than at least what is asked.
     positive : class label, optional
         The class in question. Inferred only for 0/1, booleans and yes/no.
     calibration_share : float
@@ -46,6 +64,7 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     model_ : the fitted model
     classes_ : array of shape (classes,)
     positive_ : the class in question, or None
+    trained_on_ : the positions of the rows that `fit` trained on
     background_ : up to 100 calibration rows
 
     Examples
@@ -58,172 +77,198 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     ['prediction', 'label', 'probability', 'confidence', 'credibility']
     """
 
+    guarantee = "A set misses the true class at most 1 − coverage of the time."
+    certifies = True  # its held-out rows were scored by the very model that scores new ones
+
     def __init__(
         self,
         model: Any,
         *,
-        nonconformity: str = "margin",
+        nonconformity: Any = "margin",
+        normalise: bool = False,
         class_conditional: bool = True,
+        category: Any = None,
+        smoothing: bool = False,
+        neighbours: int = 25,
+        beta: float = 0.1,
         positive: Any = None,
         calibration_share: float = 0.2,
         random_state: int | None = 0,
     ) -> None:
         self.model = model
         self.nonconformity = nonconformity
+        self.normalise = normalise
         self.class_conditional = class_conditional
+        self.category = category
+        self.smoothing = smoothing
+        self.neighbours = neighbours
+        self.beta = beta
         self.positive = positive
         self.calibration_share = calibration_share
         self.random_state = random_state
+
+    @property
+    def scoring(self) -> Scoring:
+        own = (field.name for field in fields(Scoring) if hasattr(self, field.name))
+        return Scoring(**{name: getattr(self, name) for name in own})
 
     def fit(self, X: Any, y: Any, groups: Any = None, time: Any = None) -> Self:
         """Set rows aside, train on the rest, and calibrate on those set aside.
 
         With `time` they are the latest period. With `groups` alone no group is on both sides.
         """
-        self._check_settings(self.model)
-        layout = Layout.of(X)
-        rows = layout.align(X)
-        y = _labels(y, rows)
-        classes = np.unique(y)
-        if len(classes) < 2:
-            raise ShortlistError(
-                f"y holds one class only, {listing(classes)}; add rows with another outcome."
-            )
+        layout, rows, y = self._training_data(X, y)
         random = np.random.default_rng(self.random_state)
         held = hold_out(y, self.calibration_share, random, groups, time)
         if not held.any():
             raise ShortlistError(f"{len(y)} rows are too few to set any aside; add more rows.")
-        if len(unseen := np.setdiff1d(classes, y[~held])):
+        train, others = np.flatnonzero(~held), np.flatnonzero(held)
+        self.fit_split(layout, rows, y, train, others, groups)
+        self.trained_on_ = train
+        self._remember(take(rows, train), take(rows, others))
+        return self._warn_if_absent()
+
+    def fit_split(
+        self, layout: Layout, rows: Rows, y: Array, train: Array, held: Array, groups: Any = None
+    ) -> Self:
+        """Train on the rows at some positions, and calibrate on those at others."""
+        scoring = self.scoring
+        if len(unseen := np.setdiff1d(np.unique(y), y[train])):
             raise ShortlistError(
                 f"Every row of class {listing(unseen)} falls among those set aside, so the model "
                 "cannot learn it; add earlier rows or more groups of it, or merge it with another."
             )
-        training = layout.native(take(rows, np.flatnonzero(~held)))
-        model = clone(self.model, safe=False)
-        model.fit(training, y[~held])
-        return self._calibrate(model, layout, take(rows, np.flatnonzero(held)), y[held])
+
+        def trained(some: Array) -> Any:
+            model = clone(self.model, safe=False)
+            model.fit(layout.native(take(rows, some)), y[some])
+            return model
+
+        def probabilities(some: Array, others: Array) -> Array:
+            return call(trained(train[some]).predict_proba, layout, take(rows, train[others]))
+
+        past, calibrating = take(rows, train), take(rows, held)
+        predictor = Predictor(trained(train), layout, calibrating)
+        labels = positions(y, predictor.model.classes_)
+        units = None if groups is None else np.asarray(groups)[train]
+        context = scoring.learn(
+            predictor,
+            calibrating,
+            past,
+            labels[train],
+            lambda: out_of_fold(probabilities, labels[train], units, self.random_state),
+            self.random_state,
+        )
+        return self._calibrate(predictor, context, calibrating, labels[held])
 
     def calibrate(self, X: Any, y: Any) -> Self:
-        """Calibrate on rows that the fitted model has never seen, replacing any earlier ones."""
-        model = adapt(getattr(self, "model_", self.model))
-        self._check_settings(model)
+        """Calibrate on rows that the fitted model has never seen, replacing any earlier ones.
+
+        A score that needs past rows takes half of these for them.
+        """
+        model, scoring = adapt(getattr(self, "model_", self.model)), self.scoring
+        check_probabilities(model)
         if not has_classes(model):
             raise NotFittedError("The model is not fitted; fit it first, or call fit(X, y).")
-        layout = self.predictor_.layout if hasattr(self, "model_") else Layout.of(X, model)
+        if len(model.classes_) < 2:
+            raise ShortlistError("The model knows one class only; fit it on two or more.")
+        layout = self.layout_ if hasattr(self, "model_") else Layout.of(X, model)
+        layout = getattr(layout, "inner", layout)
         rows = layout.align(X)
-        return self._calibrate(model, layout, rows, _labels(y, rows))
+        labels = positions(checked_labels(y, rows), model.classes_)
+        predictor = Predictor(model, layout, rows)
+        columns = getattr(as_rows(X), "columns", ())
+        if layout.names and scoring.category not in layout.names and scoring.category in columns:
+            predictor = predictor.widened(scoring.category)
+            rows = predictor.layout.align(X)
+
+        teaches = np.zeros(len(labels), bool)
+        if scoring.needs_past_rows:
+            teaches = hold_out(labels, 0.5, np.random.default_rng(self.random_state))
+        past, held = (take(rows, np.flatnonzero(part)) for part in (teaches, ~teaches))
+        context = scoring.learn(
+            predictor,
+            held,
+            past,
+            labels[teaches],
+            lambda: predictor.probabilities(past),
+            self.random_state,
+        )
+        self._calibrate(predictor, context, held, labels[~teaches])
+        self._remember(None, rows)
+        return self._warn_if_absent()
 
     def predict(self, X: Any) -> Any:
         """The wrapped model's own."""
         rows = self.align(X)
-        return self.model_.predict(self.predictor_.layout.native(rows))
+        return self.model_.predict(self.layout_.native(rows))
 
     def predict_proba(self, X: Any) -> Any:
         """The wrapped model's own."""
         rows = self.align(X)
-        return self.model_.predict_proba(self.predictor_.layout.native(rows))
+        return self.model_.predict_proba(self.layout_.native(rows))
 
-    def p_values(self, X: Any) -> Array:
-        """(rows, classes), with columns as `classes_`."""
-        rows = self.align(X)
-        return self.calibration_.p_values(self.predictor_.probabilities(rows))
+    def probability_interval(self, X: Any, label: Any = None) -> Array:
+        """Venn-Abers probabilities of `label`, (rows, 2): one end of each pair is calibrated.
 
-    def predict_set(self, X: Any, coverage: float = 0.9) -> Array:
-        """Boolean (rows, classes): the true class is in its row's set `coverage` of the time.
-
-        An empty set means typical of no outcome, not low risk.
+        They lie far apart where few held-out rows scored alike.
         """
-        significance, needed = significance_of(coverage), rows_needed(coverage)
-        p_values = self.p_values(X)
-        for label, table in zip(self.classes_, self.calibration_.tables, strict=True):
-            if table.count < needed:
-                warn(
-                    f"Class {listing([label])} is in every set: it has "
-                    f"{counted(table.count, 'calibration row')}, and coverage {coverage} "
-                    f"needs {needed}."
-                )
-        return p_values > significance
+        rows, calibration = self.align(X), self.calibration_
+        at = position_of(self.in_question(label), self.classes_)
+        scores = self.predictor_.probabilities(rows)[at]
+        return venn_abers(calibration.probabilities[at], calibration.labels == at, scores)
 
-    def assess(self, X: Any, label: Any = None) -> pd.DataFrame:
-        """Each row's prediction, and its probability, confidence and credibility for `label`.
+    def judge(self, rows: Rows, pool: bool) -> Judgement:
+        probabilities, facts = self.predictor_.probabilities(rows), self.context_.of(rows)
+        p_values = self.calibration_.p_values(probabilities, facts, pool)
+        return Judgement(probabilities, p_values, self.calibration_.counts(facts, len(p_values)))
 
-        `label` defaults to the positive class and, without one, to each row's prediction.
-        """
-        rows = self.align(X)
-        label = self.positive_ if label is None else label
-        probabilities = self.predictor_.probabilities(rows)
-        predictions = self.predictor_.predictions(rows, probabilities)
-        if label is None:
-            asked = pd.Index(self.classes_).get_indexer(predictions)
-        else:
-            asked = np.full(len(predictions), position_of(label, self.classes_))
-        self.warn_if_pooled()
-        measures = np.empty((3, len(asked)))
-        for position in pd.unique(asked).tolist():
-            part = np.compress(asked == position, probabilities, axis=1)
-            measures[:, asked == position] = (
-                part[position],
-                self.calibration_.confidence(part, position),
-                self.calibration_.credibility(part, position),
-            )
-        columns = dict(zip(("probability", "confidence", "credibility"), measures, strict=True))
-        return pd.DataFrame(
-            {"prediction": predictions, "label": self.classes_[asked], **columns},
-            index=rows.index if isinstance(rows, pd.DataFrame) else None,
+    def predictions(self, rows: Rows, probabilities: Array) -> Array:
+        return self.predictor_.predictions(rows, probabilities)
+
+    def held_out(self) -> tuple[Array, Array]:
+        return self.calibration_.probabilities, self.calibration_.labels
+
+    @cached_property
+    def novelty_(self) -> Novelty | None:
+        """Tells cases far from all past rows; None unless those are a dense table."""
+        return None if self._known is None else Novelty.of(*self._known)
+
+    def adopt(
+        self,
+        predictor: Predictor,
+        context: Context,
+        held: tuple[Array, Array, Facts],
+        background: Rows,
+    ) -> Self:
+        """Take on a calibration: held-out probabilities, class positions and facts."""
+        scoring = self.scoring
+        calibration = Calibration(
+            held[0], held[1], scoring.nonconformity, scoring.class_conditional, held[2]
         )
-
-    def align(self, X: Any) -> Rows:
-        """`X` in the model's columns and order."""
-        self.check_calibrated()
-        return self.predictor_.layout.align(X, type(self).__name__)
-
-    def check_calibrated(self) -> None:
-        if not hasattr(self, "calibration_"):
-            raise NotFittedError(
-                "This ConformalClassifier is not fitted yet; call fit(X, y), or calibrate(X, y) "
-                "if its model is already fitted."
-            )
-
-    def warn_if_pooled(self) -> None:
-        if pooled := self.calibration_.pooled:
-            warn(
-                f"With under {POOL_BELOW} calibration rows, class {listing(self.classes_[pooled])} "
-                "is compared with all calibration rows in confidence and credibility."
-            )
-
-    def adopt(self, predictor: Predictor, probabilities: Array, labels: Array, rows: Rows) -> Self:
-        """Take on a calibration: held-out probabilities, class positions and background rows."""
-        classes = np.asarray(predictor.model.classes_)
-        if self.positive is None:
-            positive = evident_positive(classes)
-        else:
-            positive = position_of(self.positive, classes)
-        self.calibration_ = Calibration(
-            probabilities, labels, self.nonconformity, self.class_conditional
-        )
-        self.predictor_ = predictor
-        self.model_ = predictor.model
-        self.classes_ = classes
-        self.positive_ = None if positive is None else classes.tolist()[positive]
-        self.background_ = rows
-        self.n_features_in_ = predictor.layout.width
-        self.__dict__.pop("feature_names_in_", None)
-        if names := predictor.layout.text_names:
-            self.feature_names_in_ = np.array(names, object)
+        self._describe(predictor.layout, predictor.model.classes_, calibration.pooled)
+        self.calibration_, self.context_, self.background_ = calibration, context, background
+        self.predictor_, self.model_ = predictor, predictor.model
+        self._known: tuple[Rows, Rows] | None = None
+        self.__dict__.pop("novelty_", None)
         return self
 
-    def _calibrate(self, model: Any, layout: Layout, rows: Rows, y: Array) -> Self:
-        labels = pd.Index(np.asarray(model.classes_, object)).get_indexer(y.astype(object))
-        if (labels < 0).any():
-            raise ShortlistError(
-                f"y holds {listing(pd.unique(y[labels < 0]))}, which the model does not know; "
-                f"use its classes {listing(model.classes_)}, or fit it again."
-            )
-        if len(model.classes_) < 2:
-            raise ShortlistError("The model knows one class only; fit it on two or more.")
-        predictor = Predictor(model, layout, rows)
-        background = choose_background(rows, self.random_state)
-        self.adopt(predictor, predictor.probabilities(rows), labels, background)
+    def _sets(self, rows: Rows, significance: float) -> tuple[Array, Array]:
+        facts = self.context_.of(rows)
+        sets = self.calibration_.sets(self.predictor_.probabilities(rows), facts, significance)
+        return sets, self.calibration_.counts(facts, len(sets))
+
+    def _calibrate(self, predictor: Predictor, context: Context, rows: Rows, labels: Array) -> Self:
+        held = predictor.probabilities(rows), labels, context.of(rows)
+        return self.adopt(
+            predictor, context, held, sample(rows, BACKGROUND_ROWS, self.random_state)
+        )
+
+    def _remember(self, past: Rows | None, held: Rows) -> None:
+        if held.ndim == 2 and not sparse.issparse(held):
+            self._known = known_rows(past, held, self.random_state)
+
+    def _warn_if_absent(self) -> Self:
         if absent := [c for c, table in enumerate(self.calibration_.tables) if table.count == 0]:
             warn(
                 f"No calibration row has class {listing(self.classes_[absent])}, "
@@ -231,41 +276,19 @@ class ConformalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             )
         return self
 
-    def _check_settings(self, model: Any) -> None:
-        check_choice("nonconformity score", self.nonconformity, SCORES)
-        if not hasattr(model, "predict_proba"):
-            raise ShortlistError(
-                f"{type(model).__name__} has no predict_proba; wrap it in scikit-learn's "
-                "CalibratedClassifierCV."
-            )
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if hasattr(self.model, "__sklearn_tags__"):
-            tags.input_tags = get_tags(self.model).input_tags
-        return tags
-
-
-def choose_background(rows: Rows, random_state: int | None) -> Rows:
-    chosen = np.random.default_rng(random_state).permutation(rows.shape[0])[:BACKGROUND_ROWS]
+def sample(rows: Rows, most: int, random_state: int | None) -> Rows:
+    """In their own order."""
+    chosen = np.random.default_rng(random_state).permutation(rows.shape[0])[:most]
     return take(rows, np.sort(chosen))
 
 
-def _labels(y: Any, rows: Rows) -> Array:
-    if y is None:
-        raise ShortlistError("fit requires y to be passed, but the target y is None.")
-    labels: Array = column_or_1d(np.asarray(y), warn=True)
-    if len(labels) != rows.shape[0] or len(labels) == 0:
-        raise ShortlistError(
-            f"X has {counted(rows.shape[0], 'row')} and y has {len(labels):,}; "
-            "give at least one row, and one label for each."
-        )
-    if missing := int(pd.isna(labels).sum()):
-        raise ShortlistError(
-            f"y is missing (NaN) in {counted(missing, 'row')}; leave out rows without an outcome."
-        )
-    if labels.dtype == object:
-        labels = pd.Series(labels).infer_objects().to_numpy()
-    assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
-    return labels
+def known_rows(
+    past: Rows | None, held: Rows, random_state: int | None, most: int = MOST_PAST_ROWS
+) -> tuple[Rows, Rows] | None:
+    """Rows to measure distances to, and others to tell what distance is usual."""
+    if past is None:
+        order = np.random.default_rng(random_state).permutation(len(held))
+        cut = min(len(held) // 2, MOST_HELD_ROWS)
+        return (take(held, order[cut:][:most]), take(held, order[:cut])) if cut else None
+    return sample(past, most, random_state), sample(held, MOST_HELD_ROWS, random_state)

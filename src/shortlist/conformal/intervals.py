@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shortlist.compiled import Array
+from shortlist.compiled import Array, kernel
 from shortlist.conformal.levels import covering_rank, rows_needed
 from shortlist.errors import counted, warn
 
@@ -24,7 +24,9 @@ class Residuals:
         """Joint intervals may measure errors in scales of their own."""
         ratios = np.abs(errors) / scales
         jointly = ratios if joint_scales is None else np.abs(errors) / joint_scales
-        return cls(np.sort(ratios, axis=0), np.sort(jointly.max(axis=1)))
+        each = np.sort(ratios, axis=0)
+        is_same = jointly is ratios and each.shape[1] == 1
+        return cls(each, each[:, 0] if is_same else np.sort(jointly.max(axis=1)))
 
     def __len__(self) -> int:
         return len(self.worst)
@@ -42,3 +44,15 @@ class Residuals:
                 f"The intervals are infinite: coverage {coverage} needs "
                 f"{counted(needed, 'calibration row')}, not {len(self):,}."
             )
+
+
+@kernel
+def ends_around(centres: Array, reach: Array) -> Array:
+    """From two arrays of (targets, rows) to the intervals, (rows, targets, 2)."""
+    targets, rows = centres.shape
+    ends = np.empty((rows, targets, 2))
+    for target in range(targets):
+        for row in range(rows):
+            ends[row, target, 0] = centres[target, row] - reach[target, row]
+            ends[row, target, 1] = centres[target, row] + reach[target, row]
+    return ends

@@ -23,7 +23,20 @@ class ScoreTable:
         self._density = buckets / max(spread, 1e-300)
         self._starts = _bucket_starts(self._distinct, self._low, self._density, buckets)
 
-    def p_values(self, scores: Array) -> Array:
+    def p_values(self, scores: Array, draws: Array | None = None) -> Array:
+        """With `draws` from (0, 1], only that share of the ties counts, the row's own included."""
+        at_least = self._look_up(scores)
+        if draws is None:
+            return at_least
+        larger = self._look_up(np.nextafter(scores, np.inf)) - 1 / (self.count + 1)
+        return np.asarray(larger + draws * (at_least - larger))
+
+    def limit(self, significance: float) -> float:
+        """The largest score whose p-value is above `significance`."""
+        passing = np.count_nonzero(self._p_values > significance)
+        return float(self._distinct[passing - 1]) if passing <= len(self._distinct) else np.inf
+
+    def _look_up(self, scores: Array) -> Array:
         return _look_up(
             self._distinct, self._p_values, self._starts, self._low, self._density, scores
         )

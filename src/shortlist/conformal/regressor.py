@@ -9,11 +9,11 @@ from sklearn.utils import check_array, get_tags
 
 from shortlist.compiled import Array
 from shortlist.conformal.difficulty import FLOOR, Difficulty, LearnedError, NeighbourDistance
-from shortlist.conformal.intervals import Residuals
+from shortlist.conformal.intervals import Residuals, ends_around
 from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, check_choice, counted
 from shortlist.models.boosters import adapt
-from shortlist.models.coding import Coding, Space
+from shortlist.models.coding import Standardiser
 from shortlist.models.predictor import call
 from shortlist.rows import Layout, Rows, take
 
@@ -102,12 +102,12 @@ class ConformalRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         rows = self._align(X)
         factors = self.residuals_.factors(coverage, joint)
         self.residuals_.warn_if_too_few(coverage)
-        ends = np.empty((rows.shape[0], len(factors), 2))
-        if len(ends):
-            centres = call(self.model_.predict, self.layout_, rows).T
-            reach = self.scales_(rows) * factors
-            np.subtract(centres, reach, out=ends[:, :, 0])
-            np.add(centres, reach, out=ends[:, :, 1])
+        ends = np.empty((0, len(factors), 2))
+        if rows.shape[0]:
+            centres = call(self.model_.predict, self.layout_, rows)
+            ends = ends_around(
+                centres, np.broadcast_to(self.scales_(rows) * factors, centres.shape[::-1]).T
+            )
         return ends[:, 0] if len(factors) == 1 else ends
 
     def _calibrate(
@@ -174,10 +174,8 @@ class _Scales:
         spread = errors.std(axis=0) if errors.shape[1] > 1 else np.ones(1)
         self._units = np.where(spread > 0, spread, 1.0)
         if owner.difficulty in ("neighbours", "learned"):
-            self._coding = Coding.of(rows)
-            numbers = self._coding.numbers(rows)
-            self._space = Space(self._coding, numbers)
-            points = self._space.points(numbers)
+            self._standardiser = Standardiser.of(rows)
+            points = self._standardiser.points(rows)
             if owner.difficulty == "neighbours":
                 self._estimate = NeighbourDistance(points)
             else:
@@ -185,7 +183,7 @@ class _Scales:
 
     def __call__(self, rows: Rows) -> Array:
         if self._estimate is not None:
-            return self._units * self._estimate(self._space.points(self._coding.numbers(rows)))
+            return self._units * self._estimate(self._standardiser.points(rows))
         if self._function is None:
             return self._units
         sizes = np.asarray(self._function(self._layout.native(rows)), float)

@@ -4,10 +4,15 @@ Each takes probabilities (classes, rows) and a class, and gives (rows,).
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from shortlist.compiled import Array, kernel
+from shortlist.errors import ShortlistError
+
+RAPS_PENALTY = 0.01
+RAPS_FREE = 1
 
 
 @kernel
@@ -29,7 +34,58 @@ def inverse_probability(probabilities: Array, label: int) -> Array:
     return np.asarray(1.0 - probabilities[label])
 
 
-SCORES: dict[str, Callable[[Array, int], Array]] = {
+def aps(probabilities: Array, label: int, draws: Array | None = None) -> Array:
+    """The probability of all classes at least as likely (Romano, Sesia and Candès, 2020).
+
+    With `draws`, only that share of the class's own counts.
+    """
+    own = probabilities[label]
+    total = np.zeros(len(own))
+    for other in probabilities:
+        total += other * (other >= own)
+    # A sum of all classes is 1, whatever its last bit says, and must tie as such.
+    total[own == probabilities.min(axis=0)] = 1
+    return total if draws is None else total - (1 - draws) * own
+
+
+def raps(probabilities: Array, label: int, draws: Array | None = None) -> Array:
+    """APS, plus a penalty for each likelier class (Angelopoulos et al., 2021)."""
+    place = (probabilities >= probabilities[label]).sum(axis=0)
+    penalty = RAPS_PENALTY * np.maximum(place - RAPS_FREE, 0)
+    return np.asarray(aps(probabilities, label, draws) + penalty)
+
+
+def share_of(wrong: Array, right: Array) -> Array:
+    """In the order of wrong / right, but finite; a half for 0 / 0."""
+    total = wrong + right
+    return np.asarray(np.divide(wrong, total, out=np.full(total.shape, 0.5), where=total > 0))
+
+
+PLAIN: dict[str, Callable[[Array, int], Array]] = {
     "margin": margin,
     "inverse_probability": inverse_probability,
 }
+CUMULATIVE = {"aps": aps, "raps": raps}
+OF_ROWS = ("nearest_neighbour", "proximity")  # these look at the rows; see `context`
+SCORES = (*PLAIN, *CUMULATIVE, *OF_ROWS)
+
+
+def score(name: Any, probabilities: Array, label: int, draws: Array | None = None) -> Array:
+    """`name` may also be the user's function of (rows, classes) probabilities."""
+    if callable(name):
+        return np.ascontiguousarray(checked(name(probabilities.T), probabilities)[label])
+    if name in PLAIN:
+        return PLAIN[name](probabilities, label)
+    # Its later digits, so that this draw is independent of the one that breaks ties.
+    return CUMULATIVE[name](probabilities, label, None if draws is None else draws * 2**26 % 1)
+
+
+def checked(scores: Any, probabilities: Array) -> Array:
+    """What a user's function returned, as (classes, rows)."""
+    found = np.asarray(scores, float).T
+    if found.shape != probabilities.shape or not np.isfinite(found).all():
+        raise ShortlistError(
+            f"The nonconformity function returned shape {found.T.shape}, or NaN or infinity; it "
+            f"must give a finite number for each row and class, {probabilities.T.shape}."
+        )
+    return found

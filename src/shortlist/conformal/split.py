@@ -1,12 +1,13 @@
 """Which rows to set aside."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shortlist.compiled import Array
-from shortlist.errors import ShortlistError
+from shortlist.errors import ShortlistError, listing
 
 
 def hold_out(
@@ -20,18 +21,50 @@ def hold_out(
     if not 0 < share < 1:
         raise ShortlistError(f"The calibration share is {share}; give one between 0 and 1.")
     if time is not None:
-        return _last_units(_moments(_per_row(time, len(y), "time")), share, "time")
+        return _last_units(moments(time, len(y)), share, "time")
     if groups is not None:
-        codes, _ = pd.factorize(_per_row(groups, len(y), "groups"))
-        # A row without a group is a group of its own.
-        codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
-        return _last_units(random.permutation(codes.max() + 1)[codes], share, "group")
+        return _last_units(shuffled_groups(groups, len(y), random), share, "group")
     held = np.zeros(len(y), bool)
     codes, classes = pd.factorize(y)
     for code in range(len(classes)):
         members = random.permutation(np.flatnonzero(codes == code))
         held[members[: min(round(share * len(members)), len(members) - 1)]] = True
     return held
+
+
+def draw_folds(y: Array, count: int, random: np.random.Generator, groups: Any = None) -> Array:
+    """Each row's fold: whole groups, or else an equal share of every class."""
+    if not (isinstance(count, Integral) and 2 <= count <= len(y)):
+        raise ShortlistError(f"{count!r} folds cannot split {len(y):,} rows; give from 2 to that.")
+    codes, classes = pd.factorize(y)
+    if groups is None:
+        order = random.permutation(len(y))
+        folds = np.empty(len(y), int)
+        folds[order[np.argsort(codes[order], kind="stable")]] = np.arange(len(y)) % count
+    else:
+        unit = shuffled_groups(groups, len(y), random)
+        sizes, filled = np.bincount(unit), np.zeros(count)
+        if len(sizes) < count:
+            raise ShortlistError(f"{len(sizes)} groups cannot fill {count} folds; ask for fewer.")
+        fold_of = np.empty(len(sizes), int)
+        for group in np.argsort(-sizes, kind="stable"):
+            fold_of[group] = filled.argmin()
+            filled[fold_of[group]] += sizes[group]
+        folds = fold_of[unit]
+    spread = pd.Series(folds).groupby(codes).nunique()
+    if (spread < 2).any():
+        raise ShortlistError(
+            f"Every row of class {listing([classes[spread.argmin()]])} falls in one fold, so that "
+            "fold's model cannot learn it; add rows or groups of it, or merge it with another."
+        )
+    return folds
+
+
+def shuffled_groups(groups: Any, rows: int, random: np.random.Generator) -> Array:
+    """The groups numbered in a random order. A row without a group is a group of its own."""
+    codes, _ = pd.factorize(_per_row(groups, rows, "groups"))
+    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    return np.asarray(random.permutation(codes.max() + 1)[codes])
 
 
 def _per_row(values: Any, rows: int, name: str) -> pd.Series:
@@ -43,7 +76,14 @@ def _per_row(values: Any, rows: int, name: str) -> pd.Series:
     return pd.Series(array)
 
 
-def _moments(time: pd.Series) -> Array:
+def moments(times: Any, rows: int) -> Array:
+    """Each row's place among the distinct times."""
+    return np.asarray(pd.factorize(as_times(times, rows), sort=True)[0])
+
+
+def as_times(times: Any, rows: int) -> pd.Series:
+    """Numbers or dates."""
+    time = _per_row(times, rows, "time")
     if time.isna().any():
         raise ShortlistError(
             f"time is missing in {time.isna().sum()} rows; fill it in or leave those rows out."
@@ -55,7 +95,7 @@ def _moments(time: pd.Series) -> Array:
             raise ShortlistError(
                 "time holds text that is not in year-month-day order; pass dates or numbers."
             ) from None
-    return np.asarray(pd.factorize(time, sort=True)[0])
+    return time
 
 
 def _last_units(unit: Array, share: float, name: str) -> Array:

@@ -1,4 +1,4 @@
-"""Rows cell by cell: fingerprints of their values, and mixtures of two rows."""
+"""New rows, made of the cells of others."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,28 +8,6 @@ import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.rows import Rows
-
-
-def fingerprints(rows: Rows) -> Array:
-    """uint64 (rows, columns), equal where the values are, whichever dtype a batch gave them."""
-    frame = pd.DataFrame(rows, copy=False)
-    numeric = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
-    cells = np.empty(frame.shape, np.uint64)
-    numbers = frame if numeric.all() else frame.iloc[:, numeric]
-    cells[:, numeric] = _bits(numbers.to_numpy(dtype=float, na_value=np.nan))
-    for column in np.flatnonzero(~numeric):
-        codes, distinct = pd.factorize(frame.iloc[:, column])
-        values = np.array([*distinct, np.nan], object)
-        is_number = np.array([isinstance(v, int | float | np.number | np.bool_) for v in values])
-        prints = pd.util.hash_array(values.astype(str).astype(object), categorize=False)
-        prints[is_number] = _bits(values[is_number].astype(float))
-        cells[:, column] = prints[codes]
-    return cells
-
-
-def _bits(numbers: Array) -> Array:
-    # NaN has many bit patterns, and adding zero turns -0.0 into 0.0.
-    return np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.uint64)
 
 
 def stack(background: Rows, cases: Rows) -> Rows:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from shortlist.conformal.context import Context
 from shortlist.errors import ShortlistError, UnreadableModelError, warn
 from shortlist.explain.exact import ExactRoute, Values, exact_route
 from shortlist.explain.explanation import Explanation, Interactions, Result
@@ -120,11 +121,14 @@ class Explainer:
         rows = self._checked(dense(subject.predictor.layout.align(X)), pairs)
         labels = subject.labels(rows, label)
 
-        sampled = [output for output in dict.fromkeys(outputs) if self._exact_for(output) is None]
+        routes: dict[SampledRoute, list[str]] = {}
+        for output in dict.fromkeys(outputs):
+            if self._exact_for(output) is None:
+                routes.setdefault(self._sampled_for(output), []).append(output)
         report, silent = progress or _ignore, _ignore
         found: dict[str, Values] = {}
-        if sampled:
-            found = self._sampled.explain(rows, labels, sampled, pairs, report)
+        for walker, sampled in sorted(routes.items(), key=lambda pair: pair[1][0] not in CONFORMAL):
+            found |= walker.explain(rows, labels, sampled, pairs, silent if found else report)
         for output in outputs:
             if output not in found and (route := self._exact_for(output)):
                 found[output] = route.explain(rows, labels, pairs, silent if found else report)
@@ -163,9 +167,13 @@ class Explainer:
     def _exact_for(self, output: str) -> ExactRoute | None:
         return self._exact if self.subject.is_additive(output) else None
 
+    def _sampled_for(self, output: str) -> SampledRoute:
+        reads_rows = output in CONFORMAL and self.subject.context.parts
+        return self._sampled_in_context if reads_rows else self._sampled
+
     def _route_name(self, output: str, pairs: bool) -> str:
         route = self._exact_for(output)
-        return route.name if route else self._sampled.name(pairs)
+        return route.name if route else self._sampled_for(output).name(pairs)
 
     @cached_property
     def _exact(self) -> ExactRoute | None:
@@ -173,7 +181,11 @@ class Explainer:
 
     @cached_property
     def _sampled(self) -> SampledRoute:
-        return SampledRoute(self.subject, *self._effort)
+        return SampledRoute(self.subject, Context(), *self._effort)
+
+    @cached_property
+    def _sampled_in_context(self) -> SampledRoute:
+        return SampledRoute(self.subject, self.subject.context, *self._effort)
 
 
 def _ignore(rows: int) -> None:

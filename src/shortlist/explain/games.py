@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shortlist.compiled import Array, blocks
-from shortlist.explain.cells import fingerprints, mix, stack
+from shortlist.conformal.context import Context, OwnScore, Part
+from shortlist.explain.cells import mix, stack
 from shortlist.explain.kernels.walk import plan_walks, walk_trees
 from shortlist.forest.form import Forest
 from shortlist.forest.packed import slot_values
+from shortlist.models.fingerprints import fingerprints
 from shortlist.models.linear import Linear
 from shortlist.models.reading import Reading
 from shortlist.rows import Rows
@@ -59,16 +61,20 @@ class Game(ABC):
 
     def walk(self, case: Case, turns: Array, orders: Array) -> Steps:
         """Walk `orders` (turns, 2, players), and their reverses, from those background rows."""
-        walks, rows = _both_ways(orders), np.repeat(turns, 4)
-        differs = self._cells[rows] != case.cells
-        walk, step = np.nonzero(np.take_along_axis(differs, walks, axis=1))
-        places = np.argsort(walks, axis=1, kind="stable").astype(np.uint16)
-        step = step.astype(np.uint16)
+        walks, rows, walk, step, places = self._moves(case, turns, orders)
         sums = np.empty((len(self.starts), len(walk)))
         for part in blocks(len(walk), self._call_rows):
             members = places[walk[part]] <= step[part, None]
             sums[:, part] = self._mixed(case, rows[walk[part]], members)
         return Steps(np.searchsorted(walk, np.arange(len(walks) + 1)), walks[walk, step], sums)
+
+    def _moves(self, case: Case, turns: Array, orders: Array) -> tuple[Array, ...]:
+        """The walks and their background rows, the steps that change a cell, and who joins when."""
+        walks, rows = _both_ways(orders), np.repeat(turns, 4)
+        differs = self._cells[rows] != case.cells
+        walk, step = np.nonzero(np.take_along_axis(differs, walks, axis=1))
+        places = np.argsort(walks, axis=1, kind="stable").astype(np.uint16)
+        return walks, rows, walk, step.astype(np.uint16), places
 
     @abstractmethod
     def _prepare(self, rows: Rows) -> tuple[Sequence[Any] | Array, Array]:
@@ -101,19 +107,19 @@ class EncodedGame(Game):
 
     threaded = True
 
-    def __init__(self, reading: Reading, background: Rows) -> None:
+    def __init__(self, reading: Reading | Part, background: Rows) -> None:
         super().__init__(background, len(reading.sources))
         self._reading = reading
         self._matrix, self.starts = self._prepare(background)
 
     def _prepare(self, rows: Rows) -> tuple[Array, Array]:
         matrix = self._reading.encode(rows)
-        return matrix, self._reading.form.sums(matrix)
+        return matrix, self._reading.evaluate(matrix)
 
     def _mixed(self, case: Case, turns: Array, members: Array) -> Array:
         mixed = self._matrix[turns]
         np.copyto(mixed, case.row, where=members.take(self._reading.sources, axis=1))
-        return self._reading.form.sums(mixed)
+        return self._reading.evaluate(mixed)
 
 
 class TreeGame(EncodedGame):
@@ -150,6 +156,54 @@ class LinearGame(EncodedGame):
         moved = changes.any(axis=0)
         first = np.concatenate([[0], np.cumsum(moved.sum(axis=1))])
         return Steps(first, walks[moved], sums.reshape(len(sums), -1).compress(moved.ravel(), 1))
+
+
+class JoinedGame(Game):
+    """The model's sums, followed by the lines that its nonconformity score reads from the rows.
+
+    Each game walks in its own way, so trees keep their quick one.
+    """
+
+    def __init__(self, games: list[Game], background: Rows) -> None:
+        super().__init__(background, background.shape[1])
+        self._games = games
+        self.starts = np.concatenate([game.starts for game in games])
+        self.threaded = all(game.threaded for game in games)
+        self.route = games[0].route if self.threaded else Game.route
+
+    def walk(self, case: Case, turns: Array, orders: Array) -> Steps:
+        walks, rows, walk, step, places = self._moves(case, turns, orders)
+        players, lines = walks.shape[1], []
+        for game, own in zip(self._games, case.row, strict=True):
+            first, joined, sums = game.walk(own, turns, orders)
+            if len(joined) < len(walk):
+                # At the steps that this game skipped, its sums stay as they were.
+                its_walk = np.repeat(np.arange(len(walks)), np.diff(first))
+                its_steps = its_walk * players + places[its_walk, joined]
+                last = np.searchsorted(its_steps, walk * players + step, "right")
+                at = np.where(last > first[walk], len(rows) + last - 1, walk)
+                sums = np.concatenate([game.starts[:, rows], sums], axis=1).take(at, axis=1)
+            lines.append(sums)
+        first = np.searchsorted(walk, np.arange(len(walks) + 1))
+        return Steps(first, walks[walk, step], np.concatenate(lines))
+
+    def _prepare(self, rows: Rows) -> tuple[Sequence[Any], Array]:
+        cases = list(zip(*(game.deal(rows) for game in self._games), strict=True))
+        return cases, np.hstack([np.vstack([each.sums for each in own]) for own in cases])
+
+    def _mixed(self, case: Case, turns: Array, members: Array) -> Array:
+        pairs = zip(self._games, case.row, strict=True)
+        return np.concatenate([game.coalitions(own, turns, members) for game, own in pairs])
+
+
+def with_context(game: Game, context: Context, background: Rows) -> Game:
+    others = [
+        BlackBoxGame(part.lines, background)
+        if isinstance(part, OwnScore)
+        else EncodedGame(part, background)
+        for part in context.parts
+    ]
+    return JoinedGame([game, *others], background) if others else game
 
 
 def game_for(reading: Reading, background: Rows) -> Game:

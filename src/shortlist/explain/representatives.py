@@ -11,12 +11,11 @@ from sklearn.cluster import KMeans
 from shortlist.charts.view import Shown
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError
+from shortlist.models.coding import Standardiser
 from shortlist.rows import Layout, take
 
 if TYPE_CHECKING:
     import altair as alt
-
-_MOST_LEVELS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,23 +62,10 @@ def representatives(
     weights = np.ones(len(rows)) if weights is None else np.asarray(weights, float)
     if weights.shape != (len(rows),) or not (np.isfinite(weights) & (weights > 0)).all():
         raise ShortlistError("Those weights will not do; give a positive number for each row.")
-    points = np.column_stack(
-        [_coordinates(column) for _, column in pd.DataFrame(rows).infer_objects().items()]
-    )
+    points = Standardiser.of(rows).points(rows)
     k = min(k, pd.util.hash_pandas_object(pd.DataFrame(points), index=False).nunique())
     clusters = KMeans(k, random_state=random_state).fit(points, sample_weight=weights)
     distances = ((points - clusters.cluster_centers_[clusters.labels_]) ** 2).sum(axis=1)
     positions = np.sort(pd.Series(distances).groupby(clusters.labels_).idxmin())
     totals = np.bincount(clusters.labels_, weights)[clusters.labels_[positions]]
     return Representatives(layout.native(take(rows, positions)), positions, totals)
-
-
-def _coordinates(column: pd.Series) -> Array:
-    """Numbers in standard deviations, with missing ones at the mean. Other levels lie 2 apart."""
-    if column.dtype.kind == "M":
-        column = (column - column.min()).dt.total_seconds()
-    if column.dtype.kind not in "biuf":
-        levels = column.value_counts(dropna=False).index[:_MOST_LEVELS]
-        return np.asarray(levels.get_indexer(column)[:, None] == np.arange(len(levels))) * 2**0.5  # type: ignore[no-any-return]
-    numbers = column.astype(float).replace([np.inf, -np.inf], np.nan)
-    return np.asarray(((numbers - numbers.mean()) / numbers.std()).fillna(0.0))

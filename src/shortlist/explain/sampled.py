@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from shortlist.compiled import Array, blocks, in_threads
+from shortlist.conformal.context import Context
 from shortlist.errors import ShortlistError, counted, warn
 from shortlist.explain.coalitions import MOST_PLAYERS, list_all, worth_listing
 from shortlist.explain.exact import Values
-from shortlist.explain.games import BlackBoxGame, Case, Game, game_for
-from shortlist.explain.kernels.orders import row_seeds
+from shortlist.explain.games import BlackBoxGame, Case, Game, game_for, with_context
 from shortlist.explain.sampling import Estimate, Sampler
 from shortlist.explain.subject import Subject
+from shortlist.models.fingerprints import row_seeds
 from shortlist.rows import Rows, take
 
 MOST_FEATURES = 60_000
@@ -20,7 +21,9 @@ _BATCH_ROWS = 512
 
 
 class SampledRoute:
-    def __init__(self, subject: Subject, tolerance: float, max_walks: int, seed: np.uint64) -> None:
+    def __init__(
+        self, subject: Subject, context: Context, tolerance: float, max_walks: int, seed: np.uint64
+    ) -> None:
         self._players = len(subject.predictor.layout.feature_names)
         if tolerance == 0 and self._players > MOST_PLAYERS:
             raise ShortlistError(
@@ -32,11 +35,12 @@ class SampledRoute:
                 f"At most {MOST_FEATURES:,} features can be sampled, not {self._players:,}; "
                 "select some."
             )
-        self._game: Game
+        game: Game
         if subject.reading is None:
-            self._game = BlackBoxGame(subject.call, subject.background)
+            game = BlackBoxGame(subject.call, subject.background)
         else:
-            self._game = game_for(subject.reading, subject.background)
+            game = game_for(subject.reading, subject.background)
+        self._game = with_context(game, context, subject.background)
         self._subject = subject
         self._sampler = Sampler(self._game, subject.weights, tolerance, max_walks)
         self._seed = seed
@@ -54,7 +58,9 @@ class SampledRoute:
     ) -> dict[str, Values]:
         def estimate(job: tuple[Case, int]) -> dict[str, Estimate]:
             case, label = job
-            measure = partial(self._subject.measure, label)
+            measure = partial(
+                self._subject.measure, label, draws=self._subject.context.draws(case.cells[None])
+            )
             if self._lists(pairs):
                 return list_all(self._game, self._subject.weights, case, measure, outputs, pairs)
             seed = np.uint64(row_seeds(self._seed, case.cells[None])[0])

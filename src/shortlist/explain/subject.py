@@ -8,6 +8,7 @@ import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.conformal.context import Context, Facts
 from shortlist.errors import ShortlistError, check_choice
 from shortlist.explain.representatives import Representatives
 from shortlist.forest.form import Forest
@@ -32,6 +33,7 @@ class Subject:
         self.predictor, self.background = _predictor_and_background(adapt(model), background)
         # Held here, so that calibrating the classifier again cannot change this explainer.
         self._calibration = model.calibration_ if self.conformal else None
+        self.context: Context = model.context_ if self.conformal else Context()
         self.model, self.reading = self.predictor.model, self.predictor.reading
         self.link = Link() if self.reading is None else self.reading.form.link
         self.is_classifier = has_classes(self.model)
@@ -60,29 +62,38 @@ class Subject:
             return False
         return self.link.is_plain or (self._is_margin(output) and self.link.kind != "calibrated")
 
-    def measure(self, label: int, sums: Array, outputs: Sequence[str]) -> list[Array]:
-        """The named outputs for one class, each (rows,)."""
+    def measure(
+        self, label: int, sums: Array, outputs: Sequence[str], draws: Array | None = None
+    ) -> list[Array]:
+        """The named outputs for one class, each (rows,).
+
+        For a conformal output, the context's lines follow the model's own sums.
+        """
+        facts = Facts()
+        if set(outputs) & set(CONFORMAL):
+            sums, lines = np.split(sums, [len(sums) - self.context.count])
+            facts = self.context.facts(lines, draws)
         responses = None if all(map(self._is_margin, outputs)) else self.link.response(sums)
         found = []
         for output in outputs:
             if responses is None or self._is_margin(output):
                 found.append(self.link.margin(sums)[label])
             elif output in CONFORMAL:
-                found.append(getattr(self._calibration, output)(responses, label))
+                found.append(getattr(self._calibration, output)(responses, label, facts))
             else:
                 found.append(responses[label])
         return found
 
-    def sums(self, rows: Rows) -> Array:
-        """What `measure` takes: (outputs, rows)."""
-        return self.call(rows) if self.reading is None else self.reading.sums(rows)
-
     def outputs(self, rows: Rows, labels: Array) -> Array:
         """Each row's output for its own class."""
-        sums, found = self.sums(rows), np.empty(len(labels))
+        sums = self.call(rows) if self.reading is None else self.reading.sums(rows)
+        draws, found = None, np.empty(len(labels))
+        if self.output in CONFORMAL:
+            sums, draws = np.vstack([sums, self.context.lines(rows)]), self.context.draws_of(rows)
         for label in np.unique(labels).tolist():
-            part = np.compress(labels == label, sums, axis=1)
-            [found[labels == label]] = self.measure(label, part, [self.output])
+            own = labels == label
+            part, drawn = np.compress(own, sums, axis=1), None if draws is None else draws[own]
+            [found[own]] = self.measure(label, part, [self.output], drawn)
         return found
 
     def fixed_label(self, label: Any) -> int | None:
@@ -124,8 +135,8 @@ class Subject:
         check_choice("output", output, OUTPUTS)
         if output in CONFORMAL and not self.conformal:
             raise ShortlistError(
-                f"Only a calibrated model has {output}; pass "
-                "ConformalClassifier(model).calibrate(X, y)."
+                f"Only a ConformalClassifier has its {output} explained; pass "
+                "ConformalClassifier(model).calibrate(X, y), or a function that gives it."
             )
         if output == "probability" and not (
             hasattr(self.model, "predict_proba") or callable(self.model)

@@ -22,10 +22,12 @@ class Coding:
     levels: list[list[str] | None]  # per column; None for numbers and dates
 
     @classmethod
-    def of(cls, rows: Rows) -> "Coding":
+    def of(cls, rows: Rows, all_as_text: bool = False) -> "Coding":
         return cls(
             [
-                _spelled(column.value_counts().index[:MOST_LEVELS]) if _is_text(column) else None
+                _spelled(column.value_counts().index[:MOST_LEVELS])
+                if all_as_text or _is_text(column)
+                else None
                 for _, column in pd.DataFrame(dense(rows)).items()
             ]
         )
@@ -50,32 +52,61 @@ class Coding:
         return found
 
 
+@dataclass(frozen=True, eq=False)
 class Space:
     """Numbers fit for distances and for any regressor: filled in, standardised, text one-hot."""
 
-    def __init__(self, coding: Coding, numbers: Array) -> None:
-        self._dummies = {
-            at: np.arange(min(len(levels), MOST_DUMMIES))[:, None]
-            for at, levels in enumerate(coding.levels)
-            if levels is not None
-        }
-        self._plain = [at for at in range(len(numbers)) if at not in self._dummies]
-        known = np.ma.masked_invalid(np.clip(numbers[self._plain], -1e30, 1e30))
-        self._gaps = np.flatnonzero(np.ma.getmaskarray(known).any(axis=1))
-        self._centre = known.mean(axis=1).filled(0)[:, None]
-        spread = known.std(axis=1).filled(0)[:, None]
+    plain: Array  # the columns of numbers, with their means and standard deviations
+    centre: Array
+    spread: Array
+    gaps: Array  # those of them that get a flag for missing values
+    dummies: Array  # (2, dummies): a column of text, and the place of one of its levels
+
+    @classmethod
+    def of(cls, coding: Coding, numbers: Array) -> "Space":
+        texts = {at: levels for at, levels in enumerate(coding.levels) if levels is not None}
+        plain = np.array([at for at in range(len(numbers)) if at not in texts], int)
+        dummies = [(at, place) for at in texts for place in range(len(texts[at]))[:MOST_DUMMIES]]
+        values = np.clip(numbers[plain], -1e30, 1e30)
+        missing = np.isnan(values)
+        known = np.maximum((~missing).sum(axis=1), 1)
+        centre = np.nansum(values, axis=1) / known
+        spread = np.sqrt(np.nansum((values - centre[:, None]) ** 2, axis=1) / known)
         # A constant's standard deviation may be a rounding error rather than zero.
-        self._spread = np.where(spread > 1e-12 * np.abs(self._centre), spread, 1)
+        spread = np.where(spread > 1e-12 * np.abs(centre), spread, 1)
+        gaps = plain[missing.any(axis=1)]
+        return cls(plain, centre, spread, gaps, np.array(dummies, int).reshape(-1, 2).T)
+
+    @property
+    def sources(self) -> Array:
+        """Each dimension's column."""
+        return np.concatenate([self.plain, self.gaps, self.dummies[0]])
 
     def points(self, numbers: Array) -> Array:
         """(columns, rows) to (rows, dimensions)."""
-        plain = np.clip(numbers[self._plain], -1e30, 1e30)
+        plain = np.clip(numbers[self.plain], -1e30, 1e30) - self.centre[:, None]
         parts = [
-            np.clip(np.nan_to_num((plain - self._centre) / self._spread), -1e6, 1e6),
-            np.isnan(plain[self._gaps]),
-            *(numbers[at] == places for at, places in self._dummies.items()),
+            np.clip(np.nan_to_num(plain / self.spread[:, None], copy=False), -1e6, 1e6),
+            np.isnan(numbers[self.gaps]),
+            numbers[self.dummies[0]] == self.dummies[1][:, None],
         ]
         return np.ascontiguousarray(np.concatenate(parts, dtype=np.float32).T)
+
+
+@dataclass(frozen=True, eq=False)
+class Standardiser:
+    """From rows to points in one step."""
+
+    coding: Coding
+    space: Space
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Standardiser":
+        coding = Coding.of(rows)
+        return cls(coding, Space.of(coding, coding.numbers(rows)))
+
+    def points(self, rows: Rows) -> Array:
+        return self.space.points(self.coding.numbers(rows))
 
 
 def _is_text(column: pd.Series) -> bool:

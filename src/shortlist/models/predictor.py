@@ -1,15 +1,38 @@
 """The one route by which a model's numbers are computed: for calibration, p-values and walks."""
 
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.errors import MismatchError, ShortlistError, UnreadableModelError
-from shortlist.models.reading import Reading, read_model
+from shortlist.models.reading import Encoder, Reading, read_model
 from shortlist.rows import Layout, Rows, take
 
 _NEAR_TIE = 1e-5
+
+
+@dataclass(frozen=True, kw_only=True)
+class _WiderLayout(Layout):
+    inner: Layout
+
+    def align(self, X: Any, taker: str = "the model") -> Rows:
+        rows = super().align(X, taker)
+        return pd.concat([self.inner.align(rows.iloc[:, :-1]), rows.iloc[:, -1]], axis=1)
+
+    def native(self, rows: Rows) -> Any:
+        return self.inner.native(rows.iloc[:, :-1])
+
+
+@dataclass(frozen=True)
+class _WithoutLast:
+    inner: Encoder
+
+    def encode(self, rows: Rows) -> Array:
+        return self.inner.encode(rows.iloc[:, :-1])
 
 
 class Predictor:
@@ -28,6 +51,18 @@ class Predictor:
             self.reading = read_model(model, layout, rows)
         except UnreadableModelError as error:
             self.unread, self.mismatched = str(error), isinstance(error, MismatchError)
+
+    def widened(self, name: Any) -> "Predictor":
+        """This predictor, for rows with one more column that the model is not given."""
+        names, wider = (*(self.layout.names or ()), name), copy(self)
+        wider.layout = _WiderLayout(names, len(names), inner=self.layout)
+        if self.reading is not None:
+            wider.reading = replace(
+                self.reading,
+                encoder=_WithoutLast(self.reading.encoder),
+                feature_names=wider.layout.feature_names,
+            )
+        return wider
 
     def check(self, rows: Rows) -> None:
         """For a predictor that was made without real rows."""

@@ -96,6 +96,9 @@ class Reading:
             )
         return matrix
 
+    def evaluate(self, matrix: Array) -> Array:
+        return self.form.sums(matrix)
+
     def sums(self, rows: Rows) -> Array:
         """(outputs, rows), for `form.link` to read."""
         parts = blocks(rows.shape[0], _BLOCK_CELLS // len(self.sources))

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.stats import betabinom
 
 from shortlist.compiled import Array
-from shortlist.conformal.calibration import Calibration
 
 MOST_ALIKE = 100
 FEWEST_ALIKE = 20
@@ -25,10 +24,10 @@ class Expectation:
 class HeldOut:
     """The calibration rows in order of their probability for one class."""
 
-    def __init__(self, calibration: Calibration, label: int) -> None:
-        order = np.argsort(calibration.probabilities[label])
-        self._scores = calibration.probabilities[label][order]
-        self._hits_before = np.concatenate([[0], np.cumsum(calibration.labels[order] == label)])
+    def __init__(self, probabilities: Array, labels: Array, label: int) -> None:
+        order = np.argsort(probabilities[label])
+        self._scores = probabilities[label][order]
+        self._hits_before = np.concatenate([[0], np.cumsum(labels[order] == label)])
         self.count = len(order)
         self.share = float(self._hits_before[-1] / self.count)
         # A window over most of a small set would give every case the same rate.
@@ -41,6 +40,8 @@ class HeldOut:
 
     def expect(self, probabilities: Array) -> Expectation:
         """The sum of the hit rates, with a range that allows for chance on both sides."""
+        if len(probabilities) == 0:
+            return Expectation(0.0, 0, 0, 0.0)
         hits, low, high = self._predict(probabilities, self._window)
         # Wide windows flatten the very top of the scores, so the range also spans a close look.
         _, close_low, close_high = self._predict(probabilities, max(self._window // 4, 1))

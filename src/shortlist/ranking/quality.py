@@ -25,11 +25,24 @@ def auc_margin(scores: Array, hits: Array, rival: Array | None = None) -> float:
     return float(1.96 * np.sqrt(variance))
 
 
+def top_shares(scores: Array, top: int) -> Array:
+    """1 for the `top` highest. Ties at the cut-off share its places, so file order has no say."""
+    cut = np.sort(scores)[-min(top, len(scores))]
+    above, tied = scores > cut, scores == cut
+    return np.asarray(above + tied * min((top - above.sum()) / tied.sum(), 1.0))
+
+
 def hits_in_top(scores: Array, hits: Array, top: int) -> float:
-    """Cases tied at the cut-off count for their share, so the file's order has no say."""
-    cut = np.sort(scores)[-top]
-    above = scores > cut
-    return float(hits[above].sum() + (top - above.sum()) * hits[scores == cut].mean())
+    return float(top_shares(scores, top) @ hits)
+
+
+def days_earlier(scores: Array, days: Array) -> Array:
+    """For each case, had the same days been used in order of score. Ties share their days."""
+    order = np.argsort(-scores, kind="stable")
+    _, tie = np.unique(scores[order], return_inverse=True)
+    planned = np.empty(len(days))
+    planned[order] = (np.bincount(tie, np.sort(days)) / np.bincount(tie))[tie]
+    return np.asarray(days - planned)
 
 
 def _placements(scores: Array, side: Array) -> Array:

@@ -36,9 +36,10 @@ _TREES = ("rf", "hgb", "xgb")
 _QUICK_FOREST_ROWS = 100_000
 
 
-def quick_models(rows: int) -> list[str]:
+def quick_models(rows: int, trees_only: bool) -> list[str]:
     """Those that are quick both to fit and to explain."""
-    return ["lr", "hgb", "rf"] if rows <= _QUICK_FOREST_ROWS else ["lr", "hgb"]
+    names = ["lr", "hgb", "rf"] if rows <= _QUICK_FOREST_ROWS else ["lr", "hgb"]
+    return [name for name in names if name in _TREES or not trees_only]
 
 
 def fit_builtin(

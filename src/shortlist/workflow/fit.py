@@ -1,52 +1,33 @@
 """From a history to a calibrated model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.conformal.calibration import POOL_BELOW
-from shortlist.conformal.classifier import BACKGROUND_ROWS, choose_background
-from shortlist.conformal.split import hold_out
-from shortlist.errors import ShortlistError, counted, listing
+from shortlist.conformal.classifier import BACKGROUND_ROWS, known_rows, sample
+from shortlist.conformal.novelty import Novelty
+from shortlist.conformal.scoring import MOST_PAST_ROWS, Scoring
+from shortlist.errors import ShortlistError, listing
 from shortlist.models.boosters import import_xgboost
-from shortlist.models.lineage import unwrap
+from shortlist.models.predictor import Predictor
 from shortlist.ranking.quality import auc, auc_margin, hits_in_top
-from shortlist.rows import column_names
 from shortlist.tables.formats import open_sheet
-from shortlist.tables.sheet import Settings, Sheet, as_text
-from shortlist.workflow.builtin import NAMES, fit_builtin, quick_models
+from shortlist.tables.sheet import Settings
+from shortlist.workflow.builtin import NAMES
 from shortlist.workflow.columns import Column, level_key
 from shortlist.workflow.descriptions import read_descriptions
 from shortlist.workflow.fitted import FittedModel, Performance, Summary
-from shortlist.workflow.history import History, Roles, read_history, type_feature, why_useless
-from shortlist.workflow.own_model import load_own_model, store
+from shortlist.workflow.history import History, Roles, read_history, type_feature
+from shortlist.workflow.own_model import load_own_model, take_over
+from shortlist.workflow.past import PastCases
 from shortlist.workflow.progress import Progress, silent
-from shortlist.workflow.screening import Rule, leak_warnings, screen
-from shortlist.workflow.stored import StoredModel
+from shortlist.workflow.screening import Rule, leak_warnings
 from shortlist.workflow.students import MOST_CALIBRATION_ROWS, teach
-
-CALIBRATION_SHARE = 0.2
-VALIDATION_SHARE = 0.25
-VALIDATION_ROWS = 50_000  # enough to choose by; the chosen model then trains on everything
-
-
-@dataclass
-class _Draft:
-    """A model before calibration."""
-
-    stored: StoredModel
-    words: str
-    typed: pd.DataFrame
-    held: Array
-    held_out: str
-    rules: list[Rule]
-    validation: dict[str, float]
-    left_out: dict[str, str]
-    warnings: list[str]
+from shortlist.workflow.training import Draft, Examples, train
 
 
 def fit(
@@ -55,6 +36,8 @@ def fit(
     *,
     model: str | None = None,
     trust_pickle: bool = False,
+    scoring: Scoring | None = None,
+    past_cases: int = MOST_PAST_ROWS,
     cases: Path | None = None,
     descriptions: Path | None = None,
     fast_seconds: float | None = None,
@@ -63,10 +46,10 @@ def fit(
 ) -> FittedModel:
     """`model` is a built-in name, the path of the user's own model, or None to choose.
 
-    With `fast_seconds`, about that long goes to teaching fast explanations.
+    Up to `past_cases` are kept, to find similar and unfamiliar cases by. With `fast_seconds`,
+    about that long goes to teaching fast explanations.
     """
-    settings = settings or Settings()
-    own = None
+    settings, scoring, own = settings or Settings(), scoring or Scoring(), None
     if model == "xgb":
         import_xgboost("choose another --model")
     elif model is not None and model not in NAMES:
@@ -79,132 +62,42 @@ def fit(
     with progress(f"Reading {path.name}"):
         history = read_history(path, roles, settings)
         headings = list(history.sheet.cells.columns)
+        scoring = spelled_as_in(history, scoring)
         upcoming = None if cases is None else open_sheet(cases, headings, settings)
         described = {} if descriptions is None else read_descriptions(descriptions, headings)
     if own is None:
-        draft = _train(history, upcoming, model, progress)
+        examples = Examples.of(history, upcoming, progress)
+        draft = train(examples, model, progress, trees_only=scoring.nonconformity == "proximity")
     else:
         with progress("Reading the model"):
-            draft = _take_over(history, upcoming, own)
+            draft = take_over(history, upcoming, own, scoring.needs_past_rows)
     with progress("Calibrating"):
-        fitted = _calibrate(history, draft)
+        fitted = calibrate(history, draft, scoring)
+    if past_cases:
+        with progress("Keeping past cases"):
+            fitted = _with_past_cases(fitted, history, draft, past_cases)
     if fast_seconds is not None:
         fitted = teach(fitted, *_rows_for_students(draft), fast_seconds, progress)
     return replace(fitted, summary=replace(fitted.summary, descriptions=described))
 
 
-def _train(history: History, cases: Sheet | None, name: str | None, progress: Progress) -> _Draft:
-    # Set aside first: these rows have no say in the choice of columns or model.
-    groups, time = history.groups(), history.time()
-    held = hold_out(history.labels, CALIBRATION_SHARE, np.random.default_rng(0), groups, time)
-    _check_split(history, held)
-    headings, left_out = history.candidates(cases)
-    columns, values, warnings = [], {}, []
-    with progress("Typing the columns", len(headings)) as advance:
-        for heading in headings:
-            found = type_feature(history.sheet, heading)
-            if found.remark:
-                warnings.append(f"{heading!r} is read as text: it has {found.remark}.")
-            if reason := why_useless(found, ~held):
-                left_out[heading] = reason
-            else:
-                columns.append(Column.of(heading, found.kind, found.values[~held]))
-                values[heading] = found.values
-            advance(1)
-    if not columns:
-        reasons = listing(f"{heading} is {why}" for heading, why in left_out.items())
-        raise ShortlistError(
-            f"No column of {history.sheet.name} is left to learn from ({reasons}); "
-            "add columns that describe each case."
-        )
-    typed = pd.DataFrame(values)
-
-    sample, check = _validation_rows(history.hits, np.flatnonzero(~held), groups, time)
-    trial, hits = typed.iloc[sample], history.hits[sample]
-    with progress("Trying each column alone"):
-        rules = screen(columns, trial, hits, check)
-    validation = {}
-    for candidate in quick_models((~held).sum()) if name is None else []:
-        with progress(f"Trying {NAMES[candidate]}"):
-            labels = hits[~check].astype(int)
-            tried = fit_builtin(candidate, columns, trial[~check], labels, ["no", "yes"], 1)
-            validation[candidate] = auc(tried.predict_proba(trial[check])[:, 1], hits[check])
-    name = name or max(validation, key=validation.__getitem__)
-    with progress(f"Fitting {NAMES[name]}"):
-        labels = history.labels[~held]
-        stored = fit_builtin(name, columns, typed[~held], labels, history.classes, history.positive)
-
-    if time is not None:
-        start = time[held].min()
-        start = pd.Timestamp(start) if time.dtype.kind == "M" else float(start)
-        held_out = f"the latest, from {as_text(start)} on"
-    else:
-        held_out = "drawn at random" + ("" if groups is None else f" by {history.roles.group}")
-    words = f"{NAMES[name]} ({name})"
-    return _Draft(stored, words, typed, held, held_out, rules, validation, left_out, warnings)
-
-
-def _check_split(history: History, held: Array) -> None:
-    how = "--time" if history.roles.time else "--group"
-    sizes = np.bincount(history.labels[~held], minlength=len(history.classes))
-    if sizes.min() < 3:
-        raise ShortlistError(
-            f"With {how}, outcome {history.classes[sizes.argmin()]!r} keeps "
-            f"{counted(sizes.min(), 'row')} to learn from; add more of it, or leave out {how}."
-        )
-    if len(np.unique(history.hits[held])) < 2:
-        raise ShortlistError(
-            f"With {how}, the {held.sum():,} rows set aside all have the same outcome, so they "
-            f"cannot calibrate; add rows with the other outcome, or leave out {how}."
-        )
-
-
-def _validation_rows(hits: Array, rows: Array, groups: Any, time: Any) -> tuple[Array, Array]:
-    """Some of `rows`, and a mask of those to validate on, split as the calibration was."""
-    random = np.random.default_rng(1)
-    rows = np.sort(random.permutation(rows)[:VALIDATION_ROWS])
-    units = [None if each is None else each[rows] for each in (groups, time)]
-    if all(each is None or len(pd.unique(each)) > 1 for each in units):
-        check = hold_out(hits[rows], VALIDATION_SHARE, random, *units)
-        if all(np.bincount(hits[rows][part], minlength=2).min() > 1 for part in (check, ~check)):
-            return rows, check
-    return rows, hold_out(hits[rows], VALIDATION_SHARE, random)
-
-
-def _take_over(history: History, cases: Sheet | None, model: Any) -> _Draft:
-    """Every row calibrates, since the model has seen none of them."""
+def spelled_as_in(history: History, scoring: Scoring) -> Scoring:
+    if scoring.category is None:
+        return scoring
     sheet = history.sheet
-    headings, left_out = history.candidates(cases)
-    # LightGBM writes a space in a name as an underscore.
-    spaced = {heading.replace(" ", "_"): heading for heading in sheet.cells.columns}
-    names = [
-        name if name in sheet.cells else spaced.get(name, name)
-        for name in column_names(model) or headings
-    ]
-    if not column_names(model) and len(names) != getattr(model, "n_features_in_", len(names)):
-        raise ShortlistError(
-            f"The model takes {model.n_features_in_} unnamed columns, but {sheet.name} has "
-            f"{len(names)} features; give them in the model's order, and --drop the others."
-        )
-    if not column_names(model):
-        sheet.notes.append("The model has no column names, so columns are taken in file order.")
-    stored, typed = store(model, names, sheet)
-    used = sheet.require(typed.columns)
-    if barred := next((name for name in used if name in left_out), None):
-        raise ShortlistError(
-            f"The model uses {barred!r}, which is {left_out[barred]}; fit it without that column."
-        )
-    left_out |= {name: "not used by the model" for name in headings if name not in used}
-
-    everyone = np.ones(len(typed), bool)
-    sample, check = _validation_rows(history.hits, np.flatnonzero(everyone), None, None)
-    rules = screen(stored.encoding.columns, typed.iloc[sample], history.hits[sample], check)
-    words = f"your own {type(unwrap(model)[1]).__name__}"
-    held_out = f"all of {sheet.name}, which the model must not have seen"
-    return _Draft(stored, words, typed, everyone, held_out, rules, {}, left_out, [])
+    [heading] = sheet.require([scoring.category], "check the name after --calibrate-by")
+    if heading == sheet.find(history.roles.target):
+        raise ShortlistError("Each outcome is calibrated on its own already; omit --calibrate-by.")
+    return replace(scoring, category=heading)
 
 
-def _calibrate(history: History, draft: _Draft) -> FittedModel:
+def calibrate(history: History, draft: Draft, scoring: Scoring) -> FittedModel:
+    """Adds the column to calibrate by to the draft, if its model does not use that."""
+    if scoring.category is not None and scoring.category not in draft.typed:
+        kind, values, _ = type_feature(history.sheet, scoring.category)
+        values = values.iloc[draft.rows]
+        draft.stored = draft.stored.with_column(Column.of(scoring.category, kind, values))
+        draft.typed = pd.concat([draft.typed, values.rename(scoring.category)], axis=1)
     stored, rows = draft.stored, draft.typed[draft.held].reset_index(drop=True)
     keys = [level_key(label) for label in stored.classes_]
     if unknown := [label for label in history.classes if level_key(label) not in keys]:
@@ -213,13 +106,21 @@ def _calibrate(history: History, draft: _Draft) -> FittedModel:
             f"write the outcomes as its classes, {listing(stored.classes_)}."
         )
     position = np.array([keys.index(level_key(label)) for label in history.classes])
-    labels, positive = position[history.labels[draft.held]], position[history.positive]
-    sums = stored.reading.sums(rows)
+    every_label, positive = position[history.labels[draft.rows]], position[history.positive]
+    labels, sums = every_label[draft.held], stored.reading.sums(rows)
     scores = stored.reading.form.link.response(sums)[positive]
+    context = scoring.learn(
+        Predictor(stored, stored.layout, rows),
+        rows,
+        draft.typed[~draft.held],
+        every_label[~draft.held],
+        draft.unseen_probabilities,
+        0,
+    )
 
     notes = list(history.sheet.notes)
     sizes = np.bincount(labels, minlength=len(keys))
-    if (sizes < POOL_BELOW).any():
+    if scoring.class_conditional and (sizes < POOL_BELOW).any():
         notes.append(
             f"Outcome {listing(stored.classes_[sizes < POOL_BELOW])} has under {POOL_BELOW} "
             "held-out rows, so confidence and credibility compare it with all held-out rows."
@@ -227,7 +128,7 @@ def _calibrate(history: History, draft: _Draft) -> FittedModel:
     [target] = history.sheet.require([history.roles.target])
     performance = _performance(scores, labels == positive, draft.rules[0], rows)
     warnings = leak_warnings(draft.rules, target) + draft.warnings
-    if draft.held.all() and performance.auc > 0.99:
+    if not draft.is_trained_here and performance.auc > 0.99:
         warnings.append(
             "The model ranks these rows almost perfectly; check that it has not seen them."
         )
@@ -236,7 +137,7 @@ def _calibrate(history: History, draft: _Draft) -> FittedModel:
         positive=stored.classes_[positive],
         id=history.roles.id,
         model=draft.words,
-        training_rows=int((~draft.held).sum()) or None,
+        training_rows=int((~draft.held).sum()) if draft.is_trained_here else None,
         held_out=draft.held_out,
         validation=draft.validation,
         performance=performance,
@@ -244,11 +145,23 @@ def _calibrate(history: History, draft: _Draft) -> FittedModel:
         notes=notes,
         warnings=warnings,
     )
-    background = choose_background(rows, 0).reset_index(drop=True)
-    return FittedModel(stored, sums, labels, background, summary)
+    background = sample(rows, BACKGROUND_ROWS, 0).reset_index(drop=True)
+    return FittedModel(
+        stored, sums, labels, background, summary, scoring, context, context.of(rows)
+    )
 
 
-def _rows_for_students(draft: _Draft) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _with_past_cases(model: FittedModel, history: History, draft: Draft, most: int) -> FittedModel:
+    past = draft.typed[~draft.held] if not draft.held.all() else None
+    known = known_rows(past, draft.typed[draft.held], 0, most)
+    return replace(
+        model,
+        novelty=known and Novelty.of(*known),
+        past=PastCases.of(history, model.stored.reading, draft.typed, most),
+    )
+
+
+def _rows_for_students(draft: Draft) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Rows to learn from, and rows that neither the model nor its explanations have seen."""
     held = draft.typed[draft.held]
     # The background is the start of this same order.

@@ -1,17 +1,22 @@
 """What `shortlist fit` makes and a model file holds."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
 import pandas as pd
 
 from shortlist.compiled import Array
+from shortlist.conformal.calibration import NO_FACTS
 from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.conformal.context import Context, Facts
+from shortlist.conformal.novelty import Novelty
+from shortlist.conformal.scoring import Scoring
 from shortlist.errors import ShortlistError, listing
 from shortlist.explain.approximate.explainer import ApproximateExplainer, Memory
 from shortlist.explain.explainer import Explainer
 from shortlist.models.predictor import Predictor
 from shortlist.workflow.columns import Column
+from shortlist.workflow.past import PastCases
 from shortlist.workflow.stored import StoredModel
 
 
@@ -60,6 +65,11 @@ class FittedModel:
     held_labels: Array
     background: pd.DataFrame
     summary: Summary
+    scoring: Scoring = field(default_factory=Scoring)
+    context: Context = field(default_factory=Context)
+    held_facts: Facts = NO_FACTS
+    novelty: Novelty | None = None
+    past: PastCases | None = None
     students: dict[str, Memory] = field(default_factory=dict)  # fast explanations, by output
 
     @property
@@ -68,12 +78,14 @@ class FittedModel:
 
     @cached_property
     def classifier(self) -> ConformalClassifier:
-        return ConformalClassifier(self.stored, positive=self.summary.positive).adopt(
-            Predictor(self.stored, self.stored.layout, self.background),
-            self.stored.reading.form.link.response(self.held_sums),
-            self.held_labels,
-            self.background,
+        stored = self.stored
+        held = stored.reading.form.link.response(self.held_sums), self.held_labels, self.held_facts
+        clf = ConformalClassifier(stored, positive=self.summary.positive, **asdict(self.scoring))
+        clf.adopt(
+            Predictor(stored, stored.layout, self.background), self.context, held, self.background
         )
+        clf.novelty_ = self.novelty
+        return clf
 
     def fast_explainer(self, output: str = "probability") -> ApproximateExplainer:
         """What `fit --fast-explanations` taught."""

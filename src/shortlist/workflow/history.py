@@ -161,7 +161,7 @@ def type_feature(sheet: Sheet, heading: str) -> Typed:
     return typed._replace(values=present(typed.values, MISSING_TEXT)) if is_text else typed
 
 
-def why_useless(typed: Typed, training: Array) -> str | None:
+def why_useless(typed: Typed, training: Array, whole: pd.Series) -> str | None:
     """Judged on the training rows: those set aside have no say in the choice of columns."""
     values = typed.values[training]
     distinct, filled = values.nunique(), values.count()
@@ -171,6 +171,6 @@ def why_useless(typed: Typed, training: Array) -> str | None:
         return "the same in every training row"
     if typed.kind == "text" and distinct > max(0.9 * filled, 20):
         return "text that differs in nearly every row"
-    if typed.kind == "number" and (np.diff(np.sort(typed.values)) == 1).all():
+    if typed.kind == "number" and (np.diff(np.sort(whole)) == 1).all():
         return "a row number"
     return None

@@ -1,6 +1,6 @@
 """The model file: a zip of one JSON manifest and plain arrays. Opening it runs no code from it.
 
-The fields of the dataclasses written here are the format. Changing one takes a new VERSION, a
+The names and fields of the classes written here are the format. Changing one takes a new VERSION, a
 migration, and a file of the old version among the tests.
 """
 
@@ -17,27 +17,49 @@ import numpy as np
 import pandas as pd
 
 from shortlist.compiled import Array
+from shortlist.conformal.context import (
+    Category,
+    Context,
+    Facts,
+    LocalError,
+    NeighbourRatio,
+    Places,
+    ProximityRatio,
+)
 from shortlist.conformal.intervals import Residuals
+from shortlist.conformal.novelty import Novelty
+from shortlist.conformal.scoring import Scoring
 from shortlist.errors import ShortlistError
+from shortlist.explain.approximate.bounds import Bounds
 from shortlist.explain.approximate.explainer import Memory
 from shortlist.explain.approximate.network_student import NetworkStudent
 from shortlist.explain.kernels.network import Bins
 from shortlist.forest.form import Forest
+from shortlist.forest.proximity import Proximity
 from shortlist.links import Link
-from shortlist.models.coding import Coding
+from shortlist.models.coding import Coding, Space, Standardiser
 from shortlist.models.gaussian import Gaussian
 from shortlist.models.linear import Linear
 from shortlist.models.neighbours import Neighbours
+from shortlist.ranking.similar import Likeness
 from shortlist.tables.write import replacing
 from shortlist.workflow.columns import Column
 from shortlist.workflow.encoding import Encoding, LevelCode, NumberCode
 from shortlist.workflow.fitted import FittedModel, Performance, Summary
+from shortlist.workflow.packing import Packer
+from shortlist.workflow.past import PastCases
 from shortlist.workflow.stored import StoredModel
 
-VERSION = 2  # 1 has no students
+VERSION = 2  # 1 has no parts
 MOST_UNPACKED_BYTES = 4 * 2**30
 _MANIFEST = "shortlist.json"
 _FORMS = {"forest": Forest, "linear": Linear, "gaussian": Gaussian, "neighbours": Neighbours}
+_PARTS = ("scoring", "context", "held_facts", "novelty", "past", "students")
+_KINDS = (
+    *(Scoring, Context, Facts, Places, NeighbourRatio, LocalError, ProximityRatio, Category),
+    *(Coding, Space, Standardiser, Novelty, PastCases, Likeness, Proximity, Forest, Link),
+    *(Memory, NetworkStudent, Bins, Bounds, Residuals),
+)
 _DTYPES = {"number": "float64", "yes/no": "float64", "date": "datetime64[us]", "text": "str"}
 
 
@@ -51,11 +73,8 @@ def save_model(model: FittedModel, path: Path) -> None:
         # The background rows double as probes.
         "probes": model.stored.predict_proba(model.background),
     }
-    for output, memory in model.students.items():
-        arrays |= {
-            f"students/{output}/{name}": part for name, part in _student_arrays(memory).items()
-        }
-        arrays[f"students/{output}/probes"] = _student_probes(model, output)
+    arrays |= {f"probes/{output}": _student_probes(model, output) for output in model.students}
+    packer = _packer(model.stored, arrays)
     manifest = {
         "version": VERSION,
         "summary": asdict(model.summary),
@@ -68,10 +87,7 @@ def save_model(model: FittedModel, path: Path) -> None:
             for name, part in parts.items()
             if not isinstance(part, np.ndarray)
         },
-        "students": {
-            output: {"levels": memory.coding.levels, "relative_error": memory.relative_error}
-            for output, memory in model.students.items()
-        },
+        "parts": packer.pack({name: getattr(model, name) for name in _PARTS}, "parts"),
         "background": [
             values.astype(object).where(values.notna(), None).tolist()
             for _, values in model.background.items()
@@ -105,7 +121,7 @@ def load_model(path: str | os.PathLike[str]) -> FittedModel:
             agrees = _same(model.classifier.predict_proba(model.background), arrays["probes"], 1e-9)
             for output in model.students:
                 # A student computes in float32, whose last bits differ between processors.
-                probes = arrays[f"students/{output}/probes"]
+                probes = arrays[f"probes/{output}"]
                 agrees &= _same(_student_probes(model, output), probes, 1e-4)
     except (
         *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
@@ -136,31 +152,8 @@ def _student_probes(model: FittedModel, output: str) -> Array:
     return np.stack([why.lower, why.upper])
 
 
-def _student_arrays(memory: Memory) -> dict[str, Array]:
-    return memory.student.bins._asdict() | {
-        "weights": memory.student.weights,
-        "spreads": memory.student.spreads,
-        "bases": memory.bases,
-        "taught": memory.taught,
-        "each": memory.residuals.each,
-        "worst": memory.residuals.worst,
-    }
-
-
-def _student(settings: dict[str, Any], arrays: dict[str, Array]) -> Memory:
-    bins = Bins(*(arrays[name] for name in Bins._fields))
-    return Memory(
-        Coding(settings["levels"]),
-        NetworkStudent(bins, arrays["weights"], arrays["spreads"]),
-        arrays["bases"],
-        arrays["taught"],
-        Residuals(arrays["each"], arrays["worst"]),
-        float(settings["relative_error"]),
-    )
-
-
-def _under(folder: str, arrays: dict[str, Array]) -> dict[str, Array]:
-    return {name.removeprefix(folder): it for name, it in arrays.items() if name.startswith(folder)}
+def _packer(stored: StoredModel, arrays: dict[str, Array]) -> Packer:
+    return Packer(_KINDS, arrays, {"reading": stored.reading, "form": stored.reading.form})
 
 
 def _lists_manifest(path: Path) -> bool:
@@ -187,7 +180,7 @@ def _build(manifest: dict[str, Any], arrays: dict[str, Array]) -> FittedModel:
     parts = dict(manifest["form_settings"])
     if "link" in parts:
         parts["link"] = Link(**parts["link"])
-    parts |= _under("form/", arrays)
+    parts |= {name[5:]: array for name, array in arrays.items() if name.startswith("form/")}
     columns = [Column(**column) for column in manifest["columns"]]
     codes: list[NumberCode | LevelCode] = [
         NumberCode(**code) if "steps" in code else LevelCode(**code) for code in manifest["codes"]
@@ -206,8 +199,5 @@ def _build(manifest: dict[str, Any], arrays: dict[str, Array]) -> FittedModel:
     summary = manifest["summary"] | {
         "performance": Performance(**manifest["summary"]["performance"])
     }
-    students = {
-        output: _student(settings, _under(f"students/{output}/", arrays))
-        for output, settings in manifest.get("students", {}).items()
-    }
-    return FittedModel(stored, sums, labels, background, Summary(**summary), students)
+    more = _packer(stored, arrays).unpack(manifest.get("parts"), "parts") or {}
+    return FittedModel(stored, sums, labels, background, Summary(**summary), **more)

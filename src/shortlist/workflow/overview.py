@@ -37,6 +37,7 @@ def write_overview(
         "overview.html",
         path,
         summary=summary,
+        simulated=summary.simulated,
         source=source,
         cases=cases,
         notes=notes,

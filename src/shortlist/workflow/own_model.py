@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import InconsistentVersionWarning
 
+from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, UnreadableModelError
 from shortlist.forest.form import Forest
 from shortlist.labels import has_classes
@@ -21,7 +22,10 @@ from shortlist.rows import Layout, column_names
 from shortlist.tables.sheet import Sheet, as_text
 from shortlist.tables.types import Typed, is_yes_no, read_as
 from shortlist.workflow.columns import Column, read_columns
+from shortlist.workflow.history import History
+from shortlist.workflow.screening import screen, validation_rows
 from shortlist.workflow.stored import StoredModel
+from shortlist.workflow.training import Draft
 from shortlist.workflow.translate import Translation
 
 
@@ -59,7 +63,53 @@ def load_own_model(path: Path, trust_pickle: bool) -> Any:
     return model
 
 
-def store(model: Any, names: list[str], sheet: Sheet) -> tuple[StoredModel, pd.DataFrame]:
+def take_over(history: History, cases: Sheet | None, model: Any, spare_half: bool) -> Draft:
+    """Every row calibrates, since the model has seen none of them; or half, to spare the rest."""
+    sheet = history.sheet
+    headings, left_out = history.candidates(cases)
+    # LightGBM writes a space in a name as an underscore.
+    spaced = {heading.replace(" ", "_"): heading for heading in sheet.cells.columns}
+    names = [
+        name if name in sheet.cells else spaced.get(name, name)
+        for name in column_names(model) or headings
+    ]
+    if not column_names(model) and len(names) != getattr(model, "n_features_in_", len(names)):
+        raise ShortlistError(
+            f"The model takes {model.n_features_in_} unnamed columns, but {sheet.name} has "
+            f"{len(names)} features; give them in the model's order, and --drop the others."
+        )
+    if not column_names(model):
+        sheet.notes.append("The model has no column names, so columns are taken in file order.")
+    stored, typed = _store_checked(model, names, sheet)
+    used = sheet.require(typed.columns)
+    if barred := next((name for name in used if name in left_out), None):
+        raise ShortlistError(
+            f"The model uses {barred!r}, which is {left_out[barred]}; fit it without that column."
+        )
+    left_out |= {name: "not used by the model" for name in headings if name not in used}
+
+    everyone = np.ones(len(typed), bool)
+    sample, check = validation_rows(history.hits, np.flatnonzero(everyone), None, None)
+    rules = screen(stored.encoding.columns, typed.iloc[sample], history.hits[sample], check)
+    held = hold_out(history.labels, 0.5, np.random.default_rng(0)) if spare_half else everyone
+    part = "half" if spare_half else "all"
+    return Draft(
+        stored=stored,
+        words=f"your own {type(unwrap(model)[1]).__name__}",
+        rows=np.arange(len(typed)),
+        typed=typed,
+        held=held,
+        held_out=f"{part} of {sheet.name}, which the model must not have seen",
+        rules=rules,
+        validation={},
+        left_out=left_out,
+        warnings=[],
+        unseen_probabilities=lambda: stored.predict_proba(typed[~held]).T,
+        is_trained_here=False,
+    )
+
+
+def _store_checked(model: Any, names: list[str], sheet: Sheet) -> tuple[StoredModel, pd.DataFrame]:
     """The model as data, checked on every row of `sheet`, and those rows typed."""
     try:
         stored, typed = _store(model, names, sheet)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from shortlist.charts.segments import largest
@@ -13,7 +14,7 @@ from shortlist.errors import counted
 from shortlist.explain.explanation import Explanation
 from shortlist.labels import position_of
 from shortlist.ranking.hit_rate import Expectation, HeldOut
-from shortlist.ranking.order import rank
+from shortlist.ranking.order import Ranking, ranking
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings
 from shortlist.workflow import cases, wording
@@ -54,11 +55,12 @@ class RankedList:
     descriptions: dict[str, list[str]]
     notes: list[str]
     intervals: Intervals
+    stop: str  # where the list stops, in words, if a precision was asked for
 
     def __post_init__(self) -> None:
         classifier = self.model.classifier
         self.positive = position_of(classifier.positive_, classifier.classes_)
-        self.held_out = HeldOut(classifier.calibration_, self.positive)
+        self.held_out = HeldOut(*classifier.held_out(), self.positive)
         self._titles = titles(self.descriptions)
         self.interval_words = ""  # set once a reason has had an interval
 
@@ -109,6 +111,8 @@ class RankedList:
             pd.DataFrame(words).reindex(columns=headings).rename(columns=headings).astype("str")
         )
         own = pd.concat([self.measures[MEASURES], in_words], axis=1)
+        if "unfamiliar" in self.measures:
+            own["unfamiliar"] = np.where(self.measures["unfamiliar"], "yes", "no")
         return cases.joined(self.model, self.carried, own, len(MEASURES))
 
 
@@ -118,6 +122,7 @@ def rank_cases(
     *,
     top: int | None = None,
     by: str = "probability",
+    min_precision: float | None = None,
     id_column: str | None = None,
     keep: Sequence[str] = (),
     descriptions: Path | None = None,
@@ -134,7 +139,8 @@ def rank_cases(
         features = surprises.see(read_columns(sheet, model.columns))
         carried = cases.carried(sheet, id_column, keep)
     with progress(f"Scoring {counted(len(features), 'case')}"), cases.pooling_already_noted():
-        measures = rank(model.classifier, features, top=top, by=by)
+        found = ranking(model.classifier, features, None, top, by, min_precision)
+    measures = found.frame
     order = measures["row"].to_numpy()
     return RankedList(
         model,
@@ -145,6 +151,26 @@ def rank_cases(
         carried.iloc[order].reset_index(drop=True),
         by,
         described,
-        sheet.notes + surprises.notes(),
+        sheet.notes + surprises.notes() + _drift_notes(found),
         intervals or Intervals(),
+        _stop_words(found),
     )
+
+
+def _drift_notes(found: Ranking) -> list[str]:
+    notes = [found.shift] if found.shift else []
+    far = found.frame.get("unfamiliar", pd.Series([False]))
+    if far.sum() >= 5 and far.mean() > 0.25:
+        notes.append(
+            f"{far.sum():,} of the {len(far):,} cases listed are far from every past case, so the "
+            "model has little to go on for them."
+        )
+    return notes
+
+
+def _stop_words(found: Ranking) -> str:
+    if found.cutoff is None:
+        return ""
+    if found.passed == len(found.frame):
+        return found.cutoff.words
+    return f"{found.cutoff.words} That is {found.passed:,} cases, of which these are the first."

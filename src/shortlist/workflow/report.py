@@ -11,6 +11,7 @@ from shortlist.charts.segments import NAMED
 from shortlist.errors import ShortlistError
 from shortlist.explain.explanation import Explanation
 from shortlist.explain.views import segments_of
+from shortlist.ranking.measures import MEASURES
 from shortlist.tables.sheet import as_text
 from shortlist.workflow import wording
 from shortlist.workflow.pages import write_page
@@ -37,6 +38,8 @@ def write_report(ranked: RankedList, path: Path, progress: Progress = silent) ->
             path,
             ranked=ranked,
             summary=summary,
+            simulated=summary.simulated,
+            ordering=MEASURES[ranked.by].words,
             source=ranked.source,
             expected=ranked.expected,
             cases=cases,
@@ -53,6 +56,9 @@ def _cases(ranked: RankedList, progress: Progress) -> list[dict[str, Any]]:
     hits, alike = ranked.held_out.alike(ranked.measures["probability"].to_numpy())
     headings = [ranked.title(name) for name in ranked.carried]
     carried = ranked.carried.to_numpy(object)
+    past, reading = ranked.model.past, ranked.model.stored.reading
+    similar = past.like(reading, ranked.features) if past else [[]] * len(ranked)
+    is_plain = ranked.model.scoring.is_plain and len(classifier.classes_) == 2
     cases = []
     for at, (values, why, row) in enumerate(ranked.explained(_OUTPUTS, progress)):
         case = ranked.measures.iloc[at].to_dict()
@@ -61,14 +67,17 @@ def _cases(ranked: RankedList, progress: Progress) -> list[dict[str, Any]]:
             "id": shown[0],
             "kept": [pair for pair in zip(headings[1:], shown[1:], strict=True) if pair[1]],
             "hit_words": wording.hit_rate_words(hits[at], alike[at]),
+            "similar": similar[at],
+            "unfamiliar": case.get("unfamiliar", False),
             "untypical": max(case["credibility"], 1 - case["confidence"]) <= _UNTYPICAL,
             "words": {
                 "probability": wording.PROBABILITY_WORDS,
                 "confidence": wording.confidence_words(
-                    case["confidence"], len(classifier.classes_), bool(pooled - {ranked.positive})
+                    case["confidence"], is_plain and not pooled - {ranked.positive}
                 ),
                 "credibility": wording.credibility_words(
-                    case["credibility"], ranked.positive in pooled
+                    case["credibility"],
+                    ranked.positive in pooled or not classifier.class_conditional,
                 ),
             },
             "why": {output: _why(ranked, values, why[output], row) for output in _OUTPUTS},

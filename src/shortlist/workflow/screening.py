@@ -1,17 +1,20 @@
 """What each column achieves alone: the rule that a model must beat, and a sign of leaks."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from shortlist.compiled import Array
+from shortlist.conformal.split import hold_out
 from shortlist.ranking.quality import auc
 from shortlist.workflow.columns import Column, as_numbers
 
 GIVES_AWAY = 0.95
 STANDS_OUT = 0.85
+VALIDATION_SHARE = 0.25
+VALIDATION_ROWS = 50_000  # enough to choose by; the chosen model then trains on everything
 
 Scorer = Callable[[pd.Series], Array]
 
@@ -21,6 +24,18 @@ class Rule(NamedTuple):
     how: str
     auc: float
     score: Scorer
+
+
+def validation_rows(hits: Array, rows: Array, groups: Any, time: Any) -> tuple[Array, Array]:
+    """Some of `rows`, and a mask of those to validate on, split as the calibration was."""
+    random = np.random.default_rng(1)
+    rows = np.sort(random.permutation(rows)[:VALIDATION_ROWS])
+    units = [None if each is None else each[rows] for each in (groups, time)]
+    if all(each is None or len(pd.unique(each)) > 1 for each in units):
+        check = hold_out(hits[rows], VALIDATION_SHARE, random, *units)
+        if all(np.bincount(hits[rows][part], minlength=2).min() > 1 for part in (check, ~check)):
+            return rows, check
+    return rows, hold_out(hits[rows], VALIDATION_SHARE, random)
 
 
 def screen(columns: list[Column], typed: pd.DataFrame, hits: Array, check: Array) -> list[Rule]:

@@ -10,6 +10,7 @@ from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
 from shortlist.models.reading import Form, Reading
 from shortlist.rows import Layout, Rows
+from shortlist.workflow.columns import Column
 from shortlist.workflow.encoding import Encoding
 
 
@@ -33,6 +34,11 @@ class StoredModel:
         self.layout = _TypedLayout(tuple(names), len(names), encoding=encoding)
         self.feature_names_in_ = np.array(names, object)
         self.classes_ = np.array(classes, object)
+
+    def with_column(self, column: Column) -> "StoredModel":
+        """The same model, for rows with one more column that it does not use."""
+        encoding = Encoding([*self.encoding.columns, column], self.encoding.codes)
+        return StoredModel(encoding, self.reading.form, self.classes_.tolist())
 
     def predict_proba(self, X: Any) -> Array:
         return self.reading.form.link.response(self.reading.sums(self.layout.align(X))).T

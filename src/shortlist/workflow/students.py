@@ -136,11 +136,11 @@ class Explaining:
         if self.tolerance != student.teacher.tolerance:
             self.notes.append(f"Fast explanations of {output} are not used with this --tolerance.")
             return None
-        if len(student.residuals_) < rows_needed(coverage):
+        if len(student.bounds_) < rows_needed(coverage):
             self.notes.append(
                 f"Fast explanations of {output} are not used: --coverage {coverage} needs "
                 f"{rows_needed(coverage):,} calibration rows, and they have "
-                f"{len(student.residuals_):,}."
+                f"{len(student.bounds_):,}."
             )
             return None
         some = rows.iloc[np.random.default_rng(0).permutation(len(rows))[:CHECKED_CASES]]

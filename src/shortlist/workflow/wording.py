@@ -111,9 +111,9 @@ def hit_rate_words(hits: int, alike: int) -> str:
 PROBABILITY_WORDS = "The model’s own estimate of the chance of a hit."
 
 
-def confidence_words(confidence: float, classes: int, pooled: bool) -> str:
+def confidence_words(confidence: float, is_plain: bool) -> str:
     """Confidence is not the chance of being right, so it is never worded as one."""
-    if classes == 2 and not pooled:
+    if is_plain:
         return f"Looks riskier than {_in_prose(confidence)} of held-out cases that were not hits."
     return f"Fits every other outcome worse than {_in_prose(confidence)} of comparable cases do."
 

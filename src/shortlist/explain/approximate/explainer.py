@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from shortlist.compiled import Array, blocks, in_threads
-from shortlist.conformal.intervals import Residuals
 from shortlist.errors import ShortlistError, check_choice, counted
+from shortlist.explain.approximate.bounds import Bounds
 from shortlist.explain.approximate.lessons import MOST_CELLS, gather_lessons
 from shortlist.explain.approximate.mixing import Mixer
 from shortlist.explain.approximate.network_student import NetworkStudent, compile_kernels
@@ -19,7 +19,7 @@ from shortlist.explain.approximate.regressor_student import (
     RegressorStudent,
     has_probabilities,
 )
-from shortlist.explain.approximate.result import ApproximateExplanation, joint_scales, reach_of
+from shortlist.explain.approximate.result import ApproximateExplanation
 from shortlist.explain.approximate.teacher import Question, Teacher
 from shortlist.explain.approximate.unseen import check_unseen, row_prints
 from shortlist.explain.explainer import Explainer, Progress
@@ -37,7 +37,7 @@ class Memory(NamedTuple):
     student: NetworkStudent
     bases: Array
     taught: Array
-    residuals: Residuals
+    bounds: Bounds
     relative_error: float
 
 
@@ -132,7 +132,7 @@ class ApproximateExplainer:
         else:
             settings = self.regressor, self.difficulty or "none", self.random_state
             student = RegressorStudent(teacher, coding, real, known, *settings)
-        self.__dict__.pop("residuals_", None)
+        self.__dict__.pop("bounds_", None)
         self.teacher_, self.coding_, self.student_, self.taught_ = teacher, coding, student, prints
         return self
 
@@ -144,8 +144,11 @@ class ApproximateExplainer:
         check_unseen(self.taught_, rows)
         teacher = self.teacher_
         truth = teacher.scores(rows, progress) if scores is None else teacher.checked(scores, rows)
-        values, scales = self._guess(teacher.ask(rows, self.coding_))
-        self.residuals_ = Residuals.of(truth - values, scales, joint_scales(scales))
+        question = teacher.ask(rows, self.coding_)
+        values, scales = self._guess(question)
+        self.bounds_ = Bounds.of(
+            truth - values, scales, question.outputs if self._is_network else None
+        )
         self.relative_error_ = float(np.linalg.norm(truth - values) / (np.linalg.norm(truth) or 1))
         return self
 
@@ -163,27 +166,28 @@ class ApproximateExplainer:
         `max_width` gets the teacher's own values instead.
         """
         rows = self._align(X)
-        if not hasattr(self, "residuals_"):
+        if not hasattr(self, "bounds_"):
             raise NotFittedError(
                 "This ApproximateExplainer is not calibrated yet; call calibrate(X) with rows "
                 "that fit did not get."
             )
         self._check_max_width(max_width)
-        teacher, residuals = self.teacher_, self.residuals_
-        residuals.warn_if_too_few(coverage)
+        teacher, bounds = self.teacher_, self.bounds_
+        bounds.everyone.warn_if_too_few(coverage)
         question = teacher.ask(rows, self.coding_)
         values, scales = self._guess(question)
-        stderr = scales * residuals.factors(_ONE_SIGMA)
+        outputs = values.sum(axis=1) if question.outputs is None else question.outputs
+        stderr = bounds.reach(scales, outputs, _ONE_SIGMA)
         sent = np.zeros(len(rows), bool)
         if max_width is not None:
-            sent = 2 * reach_of(residuals, scales, coverage, joint).max(axis=1) > max_width
+            sent = 2 * bounds.reach(scales, outputs, coverage, joint).max(axis=1) > max_width
         if progress:
             progress(int((~sent).sum()))
         if sent.any():
             values[sent] = teacher.scores(take(rows, np.flatnonzero(sent)), progress)
             stderr[sent] = 0
         sums = values.sum(axis=1)
-        outputs = sums if question.outputs is None else question.outputs
+        outputs = sums if question.outputs is None else outputs
         return ApproximateExplanation(
             values=values,
             stderr=stderr,
@@ -200,7 +204,7 @@ class ApproximateExplainer:
             joint=joint,
             from_teacher=sent,
             scales=scales,
-            residuals=residuals,
+            bounds=bounds,
         )
 
     def memory(self) -> Memory:
@@ -208,13 +212,13 @@ class ApproximateExplainer:
         if not isinstance(self.student_, NetworkStudent):
             raise ShortlistError("Only the network is plain data; pickle other students.")
         learned = self.coding_, self.student_, self.teacher_.bases, self.taught_
-        return Memory(*learned, self.residuals_, self.relative_error_)
+        return Memory(*learned, self.bounds_, self.relative_error_)
 
     def recall(self, memory: Memory) -> Self:
         """Take on what was learned from a teacher like this one, an Explainer."""
         self.teacher_ = Teacher(self.teacher, None, self.label, None)
         self.coding_, self.student_, self.teacher_.bases, self.taught_ = memory[:4]
-        self.residuals_, self.relative_error_ = memory[4:]
+        self.bounds_, self.relative_error_ = memory[4:]
         return self
 
     @property

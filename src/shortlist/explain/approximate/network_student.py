@@ -11,7 +11,7 @@ from shortlist.explain.approximate.bins import choose_bins
 from shortlist.explain.approximate.teacher import Question
 from shortlist.explain.kernels import network
 from shortlist.explain.kernels.network import CONTEXT, DENSE, HIDDEN, LINE, Bins
-from shortlist.explain.kernels.vectors import aligned
+from shortlist.vectors import aligned
 
 RATE = 0.003
 BATCH = 512

@@ -47,8 +47,8 @@ class RegressorStudent:
     ) -> None:
         self._teacher, self._columns = teacher, len(coding.levels)
         self._by_confidence = difficulty == "confidence"
-        self._space = Space(coding, real.inputs)
-        self._row_space = Space(coding, real.inputs[: self._columns])
+        self._space = Space.of(coding, real.inputs)
+        self._row_space = Space.of(coding, real.inputs[: self._columns])
         self._varies = np.ptp(scores, axis=0) > 0
         self._constants = scores[0].copy()
         self.spreads = np.where(self._varies, scores.std(axis=0), 0)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from shortlist.compiled import Array
-from shortlist.conformal.intervals import Residuals
 from shortlist.errors import ShortlistError
+from shortlist.explain.approximate.bounds import Bounds
 from shortlist.explain.explanation import Explanation
 
 
@@ -29,7 +29,7 @@ class ApproximateExplanation(Explanation):
     joint: bool
     from_teacher: Array
     scales: Array
-    residuals: Residuals
+    bounds: Bounds
 
     @cached_property
     def lower(self) -> Array:
@@ -82,23 +82,6 @@ class ApproximateExplanation(Explanation):
         )
 
     def _reach(self, joint: bool) -> Array:
-        reach = reach_of(self.residuals, self.scales, self.coverage, joint)
+        reach = self.bounds.reach(self.scales, self.outputs, self.coverage, joint)
         reach[self.from_teacher] = 0
         return reach
-
-
-def joint_scales(scales: Array) -> Array:
-    """Halfway to the row's mean scale, geometrically.
-
-    Among many features, some tiny one always errs by many times its scale. Room for those costs
-    little, and keeps them from widening the intervals that people read.
-    """
-    return np.asarray(np.sqrt(scales * scales.mean(axis=1, keepdims=True)))
-
-
-def reach_of(residuals: Residuals, scales: Array, coverage: float, joint: bool) -> Array:
-    """Half the width of each interval. A joint one is never narrower than a feature's own."""
-    reach: Array = scales * residuals.factors(coverage)
-    if joint:
-        np.maximum(reach, joint_scales(scales) * residuals.factors(coverage, joint), out=reach)
-    return reach

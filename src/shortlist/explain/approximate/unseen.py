@@ -5,8 +5,7 @@ from scipy.stats import fisher_exact
 
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError
-from shortlist.explain.cells import fingerprints
-from shortlist.explain.kernels.orders import row_seeds
+from shortlist.models.fingerprints import fingerprints, row_seeds
 from shortlist.rows import Rows
 
 _BEYOND_CHANCE = 1e-6

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shortlist.compiled import Array, helper, kernel
-from shortlist.explain.kernels.vectors import (
+from shortlist.vectors import (
     above,
     aligned,
     count_bits,

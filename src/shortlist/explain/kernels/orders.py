@@ -4,26 +4,7 @@ import numpy as np
 from numba import uint64
 
 from shortlist.compiled import Array, helper, kernel
-
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-
-
-@kernel
-def _mix(state: np.uint64) -> np.uint64:
-    """The SplitMix64 finaliser (Steele, Lea and Flood, 2014)."""
-    state = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return state ^ (state >> uint64(31))  # type: ignore[no-any-return]
-
-
-@kernel
-def row_seeds(seed: np.uint64, cells: Array) -> Array:
-    """One seed per row of uint64 cells, from the row's own values and nothing else."""
-    seeds = np.full(len(cells), _mix(seed + _GOLDEN))
-    for row in range(len(cells)):
-        for cell in cells[row]:
-            seeds[row] = _mix((seeds[row] ^ cell) + _GOLDEN)
-    return seeds
+from shortlist.models.fingerprints import GOLDEN, scramble
 
 
 @kernel
@@ -31,10 +12,10 @@ def draw_orders(seed: np.uint64, first_turn: int, turns: int, players: int) -> A
     """(turns, 2, players): two independent shuffles per turn, fixed by the turn's number."""
     orders = np.empty((turns, 2, players), np.uint16)
     for turn in range(turns):
-        state = _mix(seed ^ _mix(uint64(first_turn + turn) + _GOLDEN))
+        state = scramble(seed ^ scramble(uint64(first_turn + turn) + GOLDEN))
         for size in range(uint64(players)):
-            state += _GOLDEN
-            bits = _mix(state)
+            state += GOLDEN
+            bits = scramble(state)
             for which in range(2):
                 half = (bits >> uint64(32 * which)) & uint64(0xFFFFFFFF)
                 place = (half * (size + uint64(1))) >> uint64(32)

@@ -20,7 +20,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from shortlist.compiled import Array, helper, kernel
 from shortlist.explain.kernels.groups import Side, distinct, enter, new_side, refine
 from shortlist.explain.kernels.paths import Part, Trees, find_place
-from shortlist.explain.kernels.vectors import above, load, spread, store, where
+from shortlist.vectors import above, load, spread, store, where
 
 _WORD = (0,) * 64
 _EIGHT = (0,) * 8

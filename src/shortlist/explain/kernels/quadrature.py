@@ -26,7 +26,7 @@ from numba import uint64
 
 from shortlist.compiled import Array, helper, kernel
 from shortlist.explain.kernels.paths import Part, Trees, left_share
-from shortlist.explain.kernels.vectors import (
+from shortlist.vectors import (
     above,
     aligned,
     load,

@@ -17,8 +17,8 @@ from numba import uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from shortlist.compiled import Array, helper, kernel
-from shortlist.explain.kernels.vectors import above, aligned, larger, load, smaller, store, where
 from shortlist.forest.form import Forest
+from shortlist.vectors import above, aligned, larger, load, smaller, store, where
 
 LANES = 64
 BLOCK_ROWS = 16  # background rows; each has four walks, in lanes row, row + 16, ...

@@ -1,0 +1,177 @@
+"""Several inductive classifiers together, so that every row both trains and calibrates."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from shortlist.compiled import Array
+from shortlist.conformal.base import Conformal, Judgement
+from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.conformal.split import draw_folds, shuffled_groups
+from shortlist.errors import ShortlistError
+from shortlist.rows import Rows
+
+
+class _Aggregated(Conformal):
+    nonconformity: Any
+    normalise: bool
+    class_conditional: bool
+    category: Any
+    n_jobs: int | None
+    random_state: int | None
+
+    @abstractmethod
+    def _splits(self, y: Array, groups: Any) -> Iterator[tuple[Array, Array]]:
+        """Positions to train on, and positions to calibrate on."""
+
+    @abstractmethod
+    def _combine(self, p_values: Array, counts: Array) -> Array:
+        """From the sums that `_terms` gives."""
+
+    @abstractmethod
+    def _terms(self, judgement: Judgement) -> Array: ...
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """With `groups`, no member both trains and calibrates on a group."""
+        layout, rows, y = self._training_data(X, y)
+        names = ("nonconformity", "normalise", "class_conditional", "category", "random_state")
+        settings = {name: getattr(self, name) for name in names}
+        # A row drawn twice is a group, so that it stays in one of the normaliser's folds.
+        units = np.arange(len(y)) if groups is None else groups
+        self.members_ = Parallel(self.n_jobs)(
+            delayed(ConformalClassifier(self.model, **settings).fit_split)(
+                layout, rows, y, train, held, units
+            )
+            for train, held in self._splits(y, groups)
+        )
+        self._describe(layout, self.members_[0].classes_, [])
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """The mean over the members."""
+        rows = self.align(X)
+        total = sum(member.predictor_.probabilities(rows) for member in self.members_)
+        return np.asarray(total / len(self.members_)).T
+
+    def predict(self, X: Any) -> Array:
+        probabilities = self.predict_proba(X).T
+        return self.predictions(None, probabilities)
+
+    def judge(self, rows: Rows, pool: bool) -> Judgement:
+        """Member by member, so that memory does not grow with their number. Nothing is pooled."""
+        probabilities = terms = counts = np.zeros(1)
+        for member in self.members_:
+            own = member.judge(rows, pool=False)
+            probabilities, terms = probabilities + own.probabilities, terms + self._terms(own)
+            counts = counts + own.counts
+        return Judgement(
+            probabilities / len(self.members_), self._combine(terms, counts), self._behind(counts)
+        )
+
+    def held_out(self) -> tuple[Array, Array]:
+        parts = [member.held_out() for member in self.members_]
+        return np.hstack([own for own, _ in parts]), np.hstack([labels for _, labels in parts])
+
+    def _behind(self, counts: Array) -> Array:
+        return counts.astype(int)
+
+
+class CrossConformalClassifier(_Aggregated):
+    """Each of `folds` models calibrates on the fold that it left out (Vovk, 2015).
+
+    A p-value counts the scores at least as large in all folds together. The other parameters are
+    as for ConformalClassifier; `n_jobs` models train at once.
+    """
+
+    guarantee = (
+        "A set misses the true class at most twice 1 − coverage of the time, plus about twice the "
+        "number of folds over the number of rows. In practice it is close to 1 − coverage."
+    )
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        folds: int = 5,
+        nonconformity: Any = "margin",
+        normalise: bool = False,
+        class_conditional: bool = True,
+        category: Any = None,
+        positive: Any = None,
+        n_jobs: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.model, self.folds, self.nonconformity = model, folds, nonconformity
+        self.normalise, self.class_conditional = normalise, class_conditional
+        self.category, self.positive = category, positive
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def _splits(self, y: Array, groups: Any) -> Iterator[tuple[Array, Array]]:
+        folds = draw_folds(y, self.folds, np.random.default_rng(self.random_state), groups)
+        for fold in range(self.folds):
+            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+    def _terms(self, judgement: Judgement) -> Array:
+        return np.asarray(np.rint(judgement.p_values * (judgement.counts + 1)) - 1)
+
+    def _combine(self, p_values: Array, counts: Array) -> Array:
+        return np.asarray((p_values + 1) / (counts + 1))
+
+
+class BootstrapConformalClassifier(_Aggregated):
+    """Each of `rounds` models trains on a bootstrap sample and calibrates on the rows it missed.
+
+    A p-value is the mean of theirs (Carlsson, Eklund and Norinder, 2014). The other parameters are
+    as for ConformalClassifier; `n_jobs` models train at once.
+    """
+
+    guarantee = (
+        "A set misses the true class at most twice 1 − coverage of the time. In practice it is "
+        "1 − coverage or less."
+    )
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        rounds: int = 10,
+        nonconformity: Any = "margin",
+        normalise: bool = False,
+        class_conditional: bool = True,
+        category: Any = None,
+        positive: Any = None,
+        n_jobs: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.model, self.rounds, self.nonconformity = model, rounds, nonconformity
+        self.normalise, self.class_conditional = normalise, class_conditional
+        self.category, self.positive = category, positive
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def _splits(self, y: Array, groups: Any) -> Iterator[tuple[Array, Array]]:
+        if not (isinstance(self.rounds, Integral) and self.rounds > 0):
+            raise ShortlistError(f"rounds is {self.rounds!r}; give a whole number above 0.")
+        random, every = np.random.default_rng(self.random_state), np.arange(len(y))
+        unit = shuffled_groups(every if groups is None else groups, len(y), random)
+        # One row of each class always trains, so that every model knows them all.
+        order = random.permutation(len(y))
+        always = unit[order[np.unique(y[order], return_index=True)[1]]]
+        for _ in range(self.rounds):
+            drawn = np.bincount(random.integers(unit.max() + 1, size=unit.max() + 1), None, len(y))
+            drawn[always] = np.maximum(drawn[always], 1)
+            if drawn[unit].all():
+                raise ShortlistError("A bootstrap sample left no row out; add rows or groups.")
+            yield np.repeat(every, drawn[unit]), np.flatnonzero(drawn[unit] == 0)
+
+    def _terms(self, judgement: Judgement) -> Array:
+        return judgement.p_values
+
+    def _combine(self, p_values: Array, counts: Array) -> Array:
+        return p_values / len(self.members_)
+
+    def _behind(self, counts: Array) -> Array:
+        return np.asarray(counts // len(self.members_), int)

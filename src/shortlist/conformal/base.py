@@ -1,0 +1,203 @@
+"""What every conformal classifier offers, given its p-values."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import assert_all_finite, get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from shortlist.compiled import Array
+from shortlist.conformal.calibration import POOL_BELOW
+from shortlist.conformal.levels import rows_needed, significance_of
+from shortlist.errors import ShortlistError, counted, listing, warn
+from shortlist.labels import evident_positive, position_of
+from shortlist.rows import Layout, Rows
+
+
+class Judgement(NamedTuple):
+    probabilities: Array  # (classes, rows)
+    p_values: Array  # (rows, classes)
+    counts: Array  # (rows, classes): the calibration rows behind each p-value
+
+
+class Conformal(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    guarantee: ClassVar[str]
+    model: Any
+    positive: Any
+
+    @abstractmethod
+    def judge(self, rows: Rows, pool: bool) -> Judgement:
+        """Of aligned rows. With `pool`, a tiny category is compared with a larger one."""
+
+    @abstractmethod
+    def held_out(self) -> tuple[Array, Array] | None:
+        """Probabilities (classes, rows) of rows when they were unseen, and their true classes."""
+
+    def p_values(self, X: Any) -> Array:
+        """(rows, classes), with columns as `classes_`."""
+        return self.judge(self.align(X), pool=False).p_values
+
+    def predict_set(self, X: Any, coverage: float = 0.9) -> Array:
+        """Boolean (rows, classes): the true class is in its row's set `coverage` of the time.
+
+        An empty set means typical of no outcome, not low risk.
+        """
+        significance, needed = significance_of(coverage), rows_needed(coverage)
+        sets, counts = self._sets(self.align(X), significance)
+        counts = counts if counts.strides[0] else counts[:1]  # one line may stand for all
+        for label, own in zip(self.classes_, counts.T, strict=True):
+            if len(own) and own.min() < needed:
+                short = int((own < needed).sum())
+                where = "every set" if short == len(own) else f"the set of {counted(short, 'row')}"
+                warn(
+                    f"Class {listing([label])} is in {where}: it has "
+                    f"{counted(own.min(), 'calibration row')}, and coverage {coverage} "
+                    f"needs {needed}."
+                )
+        return sets
+
+    def assess(self, X: Any, label: Any = None) -> pd.DataFrame:
+        """Each row's prediction, and its probability, confidence and credibility for `label`.
+
+        `label` defaults to the positive class and, without one, to each row's prediction.
+        """
+        rows = self.align(X)
+        label = self.positive_ if label is None else label
+        fixed = None if label is None else position_of(label, self.classes_)
+        probabilities, p_values, _ = self.judge(rows, pool=True)
+        predictions = self.predictions(rows, probabilities)
+        if fixed is None:
+            asked = pd.Index(self.classes_).get_indexer(predictions)
+        else:
+            asked = np.full(len(predictions), fixed)
+        self.warn_if_pooled()
+        return pd.DataFrame(
+            {"prediction": predictions, "label": self.classes_[asked]}
+            | measures(probabilities, p_values, asked),
+            index=rows.index if isinstance(rows, pd.DataFrame) else None,
+        )
+
+    def in_question(self, label: Any) -> Any:
+        """`label`, or else the positive class. It is never guessed."""
+        self.check_calibrated()
+        if (label := self.positive_ if label is None else label) is None:
+            raise ShortlistError(
+                f"Which of {listing(self.classes_)} should come first? Pass it as label=, "
+                f"or as positive= to {type(self).__name__}."
+            )
+        return label
+
+    def predictions(self, rows: Rows, probabilities: Array) -> Array:
+        return np.asarray(self.classes_[probabilities.argmax(axis=0)])
+
+    def align(self, X: Any) -> Rows:
+        """`X` in the model's columns and order."""
+        self.check_calibrated()
+        return self.layout_.align(X, type(self).__name__)
+
+    def check_calibrated(self) -> None:
+        if not hasattr(self, "layout_"):
+            otherwise = ", or calibrate(X, y) if its model is already fitted"
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet; call fit(X, y)"
+                f"{otherwise * hasattr(self, 'calibrate')}."
+            )
+
+    def warn_if_pooled(self) -> None:
+        if self.pooled_:
+            warn(
+                f"With under {POOL_BELOW} calibration rows, class "
+                f"{listing(self.classes_[self.pooled_])} is compared with all calibration rows in "
+                "confidence and credibility."
+            )
+
+    def _sets(self, rows: Rows, significance: float) -> tuple[Array, Array]:
+        """And the calibration rows behind each."""
+        _, p_values, counts = self.judge(rows, pool=False)
+        return p_values > significance, counts
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Layout, Rows, Array]:
+        check_probabilities(self.model)
+        layout = Layout.of(X)
+        rows = layout.align(X)
+        y = checked_labels(y, rows)
+        if len(classes := np.unique(y)) < 2:
+            raise ShortlistError(
+                f"y holds one class only, {listing(classes)}; add rows with another outcome."
+            )
+        return layout, rows, y
+
+    def _describe(self, layout: Layout, classes: Any, pooled: list[int]) -> None:
+        """Set the fitted attributes that all share."""
+        classes = np.asarray(classes)
+        if self.positive is None:
+            positive = evident_positive(classes)
+        else:
+            positive = position_of(self.positive, classes)
+        self.classes_, self.layout_, self.pooled_ = classes, layout, pooled
+        self.positive_ = None if positive is None else classes.tolist()[positive]
+        self.n_features_in_ = layout.width
+        self.__dict__.pop("feature_names_in_", None)
+        if names := layout.text_names:
+            self.feature_names_in_ = np.array(names, object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.model, "__sklearn_tags__"):
+            tags.input_tags = get_tags(self.model).input_tags
+        return tags
+
+
+def measures(probabilities: Array, p_values: Array, asked: Array) -> dict[str, Array]:
+    """Each row's probability, confidence and credibility for the class at its position."""
+    every, others = np.arange(len(asked)), np.zeros(len(asked))
+    for label, column in enumerate(p_values.T):
+        np.maximum(others, column, out=others, where=asked != label)
+    return {
+        "probability": probabilities[asked, every],
+        "confidence": 1 - others,
+        "credibility": p_values[every, asked],
+    }
+
+
+def check_probabilities(model: Any) -> None:
+    if not hasattr(model, "predict_proba"):
+        raise ShortlistError(
+            f"{type(model).__name__} has no predict_proba; wrap it in scikit-learn's "
+            "CalibratedClassifierCV."
+        )
+
+
+def positions(y: Array, classes: Any) -> Array:
+    labels = pd.Index(np.asarray(classes, object)).get_indexer(y.astype(object))
+    if (labels < 0).any():
+        raise ShortlistError(
+            f"y holds {listing(pd.unique(y[labels < 0]))}, which the model does not know; "
+            f"use its classes {listing(classes)}, or fit it again."
+        )
+    return np.asarray(labels)
+
+
+def checked_labels(y: Any, rows: Rows) -> Array:
+    if y is None:
+        raise ShortlistError("fit requires y to be passed, but the target y is None.")
+    labels: Array = column_or_1d(np.asarray(y), warn=True)
+    if len(labels) != rows.shape[0] or len(labels) == 0:
+        raise ShortlistError(
+            f"X has {counted(rows.shape[0], 'row')} and y has {len(labels):,}; "
+            "give at least one row, and one label for each."
+        )
+    if missing := int(pd.isna(labels).sum()):
+        raise ShortlistError(
+            f"y is missing (NaN) in {counted(missing, 'row')}; leave out rows without an outcome."
+        )
+    if labels.dtype == object:
+        labels = pd.Series(labels).infer_objects().to_numpy()
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return labels

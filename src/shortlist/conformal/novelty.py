@@ -1,0 +1,40 @@
+"""Which cases lie far from every past row. No p-value for a class can tell: only a distance can."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shortlist.compiled import Array, blocks
+from shortlist.conformal.context import Places
+from shortlist.conformal.levels import covering_rank
+from shortlist.models.nearest import nearest
+from shortlist.rows import Rows, take
+
+FALSE_ALARMS = 0.01
+MOST_HELD_ROWS = 2000
+_FIRST_LOOKS = (256, 2048)
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    places: Places
+    limit: float  # the squared distance that FALSE_ALARMS of held-out rows exceed; may be infinite
+
+    @classmethod
+    def of(cls, past: Rows, held: Rows) -> "Novelty":
+        places = Places.of(past)
+        distances = np.sort(nearest(places.points, 1, places.encode(held))[1][:, 0])
+        at = covering_rank(1 - FALSE_ALARMS, len(distances)) - 1
+        return cls(places, float(distances[at]) if at < len(distances) else np.inf)
+
+    def is_far(self, rows: Rows) -> Array:
+        far, points = np.zeros(rows.shape[0], bool), self.places.points
+        for block in blocks(len(far), 2**14):
+            matrix = self.places.encode(take(rows, block))
+            left = np.arange(len(matrix))
+            # Nearly every case is near one of a few past rows, and then needs no further search.
+            for size in (*_FIRST_LOOKS, points.shape[1]):
+                some = points[:, :: max(points.shape[1] // size, 1)]
+                left = left[nearest(some, 1, matrix[left])[1][:, 0] > self.limit]
+            far[block.start + left] = True
+        return far

@@ -1,0 +1,76 @@
+"""Calibrate a bagged forest on its own out-of-bag predictions (Boström et al., 2017)."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from shortlist.conformal.base import positions
+from shortlist.conformal.classifier import BACKGROUND_ROWS, ConformalClassifier, sample
+from shortlist.conformal.context import takes_rows
+from shortlist.conformal.scores import CUMULATIVE, PLAIN
+from shortlist.errors import ShortlistError, listing
+from shortlist.models.lineage import unwrap
+from shortlist.models.predictor import Predictor
+from shortlist.rows import take
+
+
+class OutOfBagConformalClassifier(ConformalClassifier):
+    """One forest, trained on every row; each row calibrates through the trees that missed it.
+
+    `model` is a random forest, or another model with `oob_score`, alone or ending a Pipeline. The
+    other parameters are as for ConformalClassifier, but the score may only read probabilities.
+    """
+
+    guarantee = (
+        "None is proven: held-out scores come from about a third of the trees and new ones from "
+        "all. That tends to make sets cover slightly more than is asked."
+    )
+    certifies = False
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        nonconformity: Any = "margin",
+        class_conditional: bool = True,
+        category: Any = None,
+        smoothing: bool = False,
+        positive: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.model, self.nonconformity = model, nonconformity
+        self.class_conditional, self.category, self.smoothing = (
+            class_conditional,
+            category,
+            smoothing,
+        )
+        self.positive, self.random_state = positive, random_state
+
+    def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
+        layout, rows, y = self._training_data(X, y)
+        model, scoring = clone(self.model), self.scoring
+        forest = unwrap(model)[1]
+        if "oob_score" not in forest.get_params():
+            raise ShortlistError(
+                f"{type(forest).__name__} has no out-of-bag predictions; use a random forest, or "
+                "CrossConformalClassifier."
+            )
+        if scoring.needs_past_rows or takes_rows(self.nonconformity):
+            raise ShortlistError(
+                "A score that looks at the rows would find each calibration row among the training "
+                f"rows; use one of {listing([*PLAIN, *CUMULATIVE])}, or CrossConformalClassifier."
+            )
+        forest.set_params(oob_score=True, bootstrap=True)
+        model.fit(layout.native(rows), y)
+        votes = forest.oob_decision_function_
+        missed = np.flatnonzero(np.nan_to_num(votes).sum(axis=1) > 0.5)  # by at least one tree
+        held, labels = take(rows, missed), positions(y, model.classes_)[missed]
+        predictor = Predictor(model, layout, held)
+        context = scoring.learn(predictor, held, held, labels, lambda: votes.T, self.random_state)
+        calibration = np.ascontiguousarray(votes[missed].T), labels, context.of(held)
+        self.adopt(
+            predictor, context, calibration, sample(rows, BACKGROUND_ROWS, self.random_state)
+        )
+        self._remember(None, rows)
+        return self._warn_if_absent()

@@ -1,0 +1,57 @@
+"""Venn-Abers probabilities (Vovk and Petej, 2014).
+
+Add a case to the held-out rows as a miss, and fit an isotonic regression of hits on scores: its
+value at the case is p0. Adding it as a hit gives p1. One of the two is calibrated.
+"""
+
+import numpy as np
+
+from shortlist.compiled import Array, kernel
+
+
+def venn_abers(held_scores: Array, hits: Array, scores: Array) -> Array:
+    """(rows, 2)."""
+    distinct, which = np.unique(held_scores, return_inverse=True)
+    table = _table(np.bincount(which, hits), np.bincount(which).astype(float))
+    # Even places lie between held-out scores, and odd ones on them.
+    return np.asarray(table[distinct.searchsorted(scores) + distinct.searchsorted(scores, "right")])
+
+
+@kernel
+def _table(hits: Array, counts: Array) -> Array:
+    """Both sides of a place are pooled already, so only the case's own block has to grow."""
+    size = len(hits)
+    left = _pools(hits, counts, 1.0)
+    right = _pools(hits[::-1].copy(), counts[::-1].copy(), -1.0)
+    table = np.empty((2 * size + 1, 2))
+    for place in range(len(table)):
+        for outcome in range(2):
+            # How many scores lie on either side of the block.
+            before, after = place // 2, size - (place + 1) // 2
+            total, count = float(outcome), 1.0
+            if place % 2:
+                total, count = total + hits[before], count + counts[before]
+            while True:
+                if before and left[before, 0] * count > total * left[before, 1]:
+                    total, count = total + left[before, 0], count + left[before, 1]
+                    before = int(left[before, 2])
+                elif after and right[after, 0] * count < total * right[after, 1]:
+                    total, count = total + right[after, 0], count + right[after, 1]
+                    after = int(right[after, 2])
+                else:
+                    break
+            table[place, outcome] = total / count
+    return table
+
+
+@kernel
+def _pools(hits: Array, counts: Array, direction: float) -> Array:
+    """The last block of the first i scores' isotonic fit: hits, rows, and scores before it."""
+    pools = np.zeros((len(hits) + 1, 3))
+    for at in range(len(hits)):
+        total, count, before = hits[at], counts[at], at
+        while before and direction * (pools[before, 0] * count - total * pools[before, 1]) >= 0:
+            total, count = total + pools[before, 0], count + pools[before, 1]
+            before = int(pools[before, 2])
+        pools[at + 1] = total, count, float(before)
+    return pools

@@ -1,0 +1,1 @@
+"""How a model would have done: cross-validation by group, or a backtest by time."""

@@ -1,0 +1,78 @@
+"""Evaluate what `fit` would make of a history, by running it on each fold's training rows."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.conformal.scoring import Scoring
+from shortlist.errors import check_choice
+from shortlist.evaluation.plan import Design
+from shortlist.evaluation.result import Evaluation
+from shortlist.evaluation.trials import Task, Trained, run_trials
+from shortlist.tables.sheet import Settings
+from shortlist.tables.types import read_as
+from shortlist.workflow.builtin import NAMES
+from shortlist.workflow.fit import calibrate, spelled_as_in
+from shortlist.workflow.history import Roles, read_history, type_feature
+from shortlist.workflow.progress import Progress, silent
+from shortlist.workflow.training import Examples, train
+
+
+def evaluate_history(
+    path: Path,
+    roles: Roles,
+    design: Design,
+    *,
+    model: str | None = None,
+    scoring: Scoring | None = None,
+    baseline: str | None = None,
+    lowest_first: bool = False,
+    per: tuple[str, ...] = (),
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> Evaluation:
+    """As in `fit`, the `baseline` and `per` columns are features unless they are dropped."""
+    if model is not None:
+        check_choice("built-in model", model, NAMES)
+    with progress(f"Reading {path.name}"):
+        history = read_history(path, roles, settings or Settings())
+        sheet, asked = history.sheet, spelled_as_in(history, scoring or Scoring())
+        scores = None
+        if baseline is not None:
+            [baseline] = sheet.require([baseline])
+            is_flag = type_feature(sheet, baseline).kind == "yes/no"
+            scores = read_as(sheet, baseline, "yes/no" if is_flag else "number").to_numpy()
+            scores = -scores if lowest_first else scores
+        levels = {
+            heading: type_feature(sheet, heading).values
+            for heading in sheet.require(per, "check the name after --per")
+        }
+    examples = Examples.of(history, None, progress)
+    typed = pd.DataFrame({name: each.values for name, each in examples.features.items()})
+    rows = typed
+    if asked.category is not None:
+        rows = typed.assign(**{asked.category: type_feature(sheet, asked.category).values})
+    warnings: dict[str, str] = {}
+
+    def train_on(some: Array) -> Trained:
+        draft = train(examples.take(some), model, silent, asked.nonconformity == "proximity")
+        fitted = calibrate(history, draft, asked)
+        # One of each: the numbers in a warning differ from fold to fold.
+        warnings.update({each.partition(" (AUC")[0]: each for each in fitted.summary.warnings})
+        columns = [rule.column for rule in draft.rules]
+        return Trained(fitted.classifier, draft.words, draft.rules[0], columns, some[~draft.held])
+
+    task = Task(
+        *(rows, typed, history.labels, history.classes, history.positive),
+        *(examples.all_groups, examples.all_times, train_on, scores, levels),
+    )
+    trials = run_trials(task, design, progress)
+    hit_words = f"“{roles.target}” is “{history.classes[history.positive]}”"
+    notes = sheet.notes + list(warnings.values())
+    if baseline in typed:
+        notes.append(f"The model may use {baseline!r} too; --drop it to see how it does without.")
+    found = Evaluation(trials, sheet.name, hit_words, baseline or "", notes)
+    if baseline and found.lists.precision("baseline", less="chance").high < 0:
+        notes.append(f"{baseline!r} does worse than chance; check whether it needs --lowest-first.")
+    return found

@@ -1,0 +1,92 @@
+"""What the p-values did: prediction sets, coverage, and how well they tell errors."""
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.evaluation.lists import ratio
+from shortlist.evaluation.trials import Trials
+from shortlist.ranking.folds import over_folds
+from shortlist.ranking.measures import MEASURES, measure
+from shortlist.ranking.quality import auc
+
+LEVELS = np.arange(101) / 100
+SIGNIFICANCE = 0.1  # at which coverage is reported
+
+
+def true_p_values(trials: Trials) -> Array:
+    return np.asarray(trials.p_values[np.arange(len(trials.cases)), trials.cases["label"]])
+
+
+def by_significance(trials: Trials) -> pd.DataFrame:
+    """The kinds of set, and four accuracies, at each level."""
+    second, first = np.sort(trials.p_values, axis=1)[:, -2:].T
+    right = trials.p_values.argmax(axis=1) == trials.cases["label"].to_numpy()
+    rows, some, several = len(first), _above(first), _above(second)
+    covered, single = _above(true_p_values(trials)), some - several
+    with np.errstate(invalid="ignore"):
+        return pd.DataFrame(
+            {
+                "significance": LEVELS,
+                "empty": 1 - some / rows,
+                "single": single / rows,
+                "several": several / rows,
+                "coverage": covered / rows,
+                "coverage_without_empty": covered / some,
+                "accuracy_of_singles": (_above(first[right]) - _above(second[right])) / single,
+                "accuracy_of_highest": _above(first[right]) / some,
+            }
+        )
+
+
+def coverage_curves(trials: Trials) -> dict[str, Array]:
+    own, labels = true_p_values(trials), trials.cases["label"].to_numpy()
+    return {
+        str(trials.classes[at]): _above(own[labels == at]) / (labels == at).sum()
+        for at in np.unique(labels)
+    }
+
+
+def coverage(trials: Trials) -> pd.DataFrame:
+    covered, labels = true_p_values(trials) > SIGNIFICANCE, trials.cases["label"].to_numpy()
+    lines = []
+    for at in np.unique(labels):
+        mean, low, high, _ = ratio(trials, covered & (labels == at), labels == at)
+        cases = (labels == at).sum() // trials.design.repeats
+        lines.append((trials.classes[at], cases, mean, max(low, 0), min(high, 1)))
+    return pd.DataFrame(lines, columns=["class", "cases", "coverage", "low", "high"])
+
+
+def aucs(trials: Trials) -> pd.DataFrame:
+    """The model's probability beside the conformal prediction, as a score and as a label."""
+    own = trials.p_values[:, trials.positive]
+    gap = own - np.delete(trials.p_values, trials.positive, axis=1).max(axis=1)
+    scores = {
+        "the model's probability": trials.orderings["probability"].to_numpy(),
+        "the gap between p-values": gap,
+        "the class with the highest p-value": gap > 0,
+    }
+    hits, folds = trials.cases["hit"].to_numpy(), trials.cases.groupby("fold").indices.values()
+    both = [at for at in folds if 0 < hits[at].sum() < len(at)]
+    found = np.array([[auc(each[at], hits[at]) for at in both] for each in scores.values()])
+    table = pd.DataFrame([over_folds(each, trials.plan.overlap) for each in found], list(scores))
+    table["p_value"] = [over_folds(each - found[0], trials.plan.overlap).p_value for each in found]
+    return table.rename(columns={"mean": "auc"}).rename_axis("score").reset_index()
+
+
+def correlations(trials: Trials) -> pd.DataFrame:
+    """Pearson's, between each measure of the model's own prediction and its being wrong."""
+    cases = trials.cases
+    values = pd.DataFrame({name: measure(name, trials.own) for name in MEASURES})
+    wrong = (cases["prediction"] != cases["label"]).astype(float)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        found = pd.DataFrame([own.corrwith(wrong) for _, own in values.groupby(cases["fold"])])
+    least = (len(cases) / trials.design.repeats) ** -0.5
+    table = pd.DataFrame([over_folds(found[name], trials.plan.overlap, least) for name in MEASURES])
+    table.insert(0, "measure", [each.words for each in MEASURES.values()])
+    return table.rename(columns={"mean": "correlation"})
+
+
+def _above(p_values: Array) -> Array:
+    """How many are above each level."""
+    return np.asarray(len(p_values) - np.sort(p_values).searchsorted(LEVELS, "right"))

@@ -1,0 +1,50 @@
+"""Numbers that stand for a row's values, so that what is random for it follows from those alone."""
+
+import numpy as np
+import pandas as pd
+from numba import uint64
+
+from shortlist.compiled import Array, kernel
+from shortlist.rows import Rows
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def scramble(state: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser (Steele, Lea and Flood, 2014)."""
+    state = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return state ^ (state >> uint64(31))  # type: ignore[no-any-return]
+
+
+@kernel
+def row_seeds(seed: np.uint64, cells: Array) -> Array:
+    """One seed per row of uint64 cells, from the row's own values and nothing else."""
+    seeds = np.full(len(cells), scramble(seed + GOLDEN))
+    for row in range(len(cells)):
+        for cell in cells[row]:
+            seeds[row] = scramble((seeds[row] ^ cell) + GOLDEN)
+    return seeds
+
+
+def fingerprints(rows: Rows) -> Array:
+    """uint64 (rows, columns), equal where the values are, whichever dtype a batch gave them."""
+    frame = pd.DataFrame(rows, copy=False)
+    numeric = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
+    cells = np.empty(frame.shape, np.uint64)
+    numbers = frame if numeric.all() else frame.iloc[:, numeric]
+    cells[:, numeric] = _bits(numbers.to_numpy(dtype=float, na_value=np.nan))
+    for column in np.flatnonzero(~numeric):
+        codes, distinct = pd.factorize(frame.iloc[:, column])
+        values = np.array([*distinct, np.nan], object)
+        is_number = np.array([isinstance(v, int | float | np.number | np.bool_) for v in values])
+        prints = pd.util.hash_array(values.astype(str).astype(object), categorize=False)
+        prints[is_number] = _bits(values[is_number].astype(float))
+        cells[:, column] = prints[codes]
+    return cells
+
+
+def _bits(numbers: Array) -> Array:
+    # NaN has many bit patterns, and adding zero turns -0.0 into 0.0.
+    return np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.uint64)

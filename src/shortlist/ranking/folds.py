@@ -1,0 +1,49 @@
+"""Means over folds, with intervals and tests that allow for the rows that folds share."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from shortlist.compiled import Array
+
+
+class Estimate(NamedTuple):
+    """A mean with its 95% interval, and the two-sided p-value of its being zero."""
+
+    mean: float
+    low: float
+    high: float
+    p_value: float
+
+
+def over_folds(values: Array, overlap: float, least_error: float = 0.0) -> Estimate:
+    """Student's t, with Nadeau and Bengio's (2003) correction.
+
+    `overlap` is test rows over training rows in cross-validation, whose folds are not independent,
+    and 0 for periods. `least_error` is a standard error known otherwise: a few folds may agree by
+    luck, and a single one says nothing of its own.
+    """
+    values = np.asarray(values, float)
+    values = values[~np.isnan(values)]
+    if len(values) == 0:
+        return Estimate(np.nan, np.nan, np.nan, np.nan)
+    mean, count = float(values.mean()), len(values)
+    ways = [(least_error, np.inf)] if least_error else []
+    if count > 1:
+        ways.append((float(np.sqrt(values.var(ddof=1) * (1 / count + overlap))), count - 1))
+    if not ways:
+        return Estimate(mean, np.nan, np.nan, np.nan)
+    reach = max(error * float(stats.t.ppf(0.975, freedom)) for error, freedom in ways)
+    p_value = max(
+        2 * float(stats.t.sf(abs(mean) / error, freedom)) if error else float(mean == 0)
+        for error, freedom in ways
+    )
+    return Estimate(mean, mean - reach, mean + reach, p_value)
+
+
+def share_interval(count: Array, total: Array) -> tuple[Array, Array]:
+    """Clopper and Pearson's exact 95% interval."""
+    low = stats.beta.ppf(0.025, np.maximum(count, 1e-9), total - count + 1)
+    high = stats.beta.ppf(0.975, count + 1, np.maximum(total - count, 1e-9))
+    return low, high

@@ -1,0 +1,91 @@
+"""The past cases that a forest finds most like a new one."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+
+from shortlist.compiled import Array
+from shortlist.conformal.base import checked_labels
+from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.errors import ShortlistError
+from shortlist.forest.form import Forest
+from shortlist.forest.proximity import Proximity
+from shortlist.models.boosters import adapt
+from shortlist.models.coding import Coding
+from shortlist.models.predictor import Predictor
+from shortlist.models.reading import Reading, read_model
+from shortlist.rows import Layout, Rows, dense
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """Past rows in the leaves of the model's own trees or, with a `coding`, of other ones."""
+
+    proximity: Proximity
+    coding: Coding | None
+
+    @classmethod
+    def of(cls, reading: Reading | None, rows: Rows, y: Array) -> "Likeness":
+        if reading is not None and isinstance(reading.form, Forest):
+            return cls(Proximity.of(reading.form, reading.encode(rows)), None)
+        coding = Coding.of(rows)
+        matrix = _matrix(coding, rows)
+        leaf = max(5, len(y) // 1000)
+        trees = RandomForestClassifier(50, min_samples_leaf=leaf, n_jobs=-1, random_state=0)
+        forest = read_model(trees.fit(matrix, y), Layout.of(matrix), matrix).form
+        assert isinstance(forest, Forest)
+        return cls(Proximity.of(forest, matrix), coding)
+
+    def closest(self, reading: Reading | None, rows: Rows, count: int) -> pd.DataFrame:
+        """`row`, `past_row` and `proximity`, closest first. Only rows that share a leaf count."""
+        if self.coding is not None:
+            matrix = _matrix(self.coding, rows)
+        else:
+            assert reading is not None
+            matrix = reading.encode(rows)
+        if matrix.shape[1] != self.proximity.forest.width:
+            raise ValueError("the rows do not fit the forest")
+        alike = np.zeros(self.proximity.leaves.shape[1], int)
+        past, near = (part[:, 0] for part in self.proximity.closest(matrix, count, alike))
+        found = {
+            "row": np.nonzero(near)[0],
+            "past_row": past[near > 0],
+            "proximity": near[near > 0],
+        }
+        return pd.DataFrame(found)
+
+
+def _matrix(coding: Coding, rows: Rows) -> Array:
+    # As scikit-learn's trees see numbers.
+    return np.clip(coding.numbers(rows).T, -1e30, 1e30).astype(np.float32).astype(float, order="C")
+
+
+class SimilarCases:
+    """Finds a case's look-alikes among the past cases `X`, whose outcomes are `y`.
+
+    Two cases' proximity is the share of trees in which they reach the same leaf, of the first 100.
+    Those are the model's own or, if it has none, those of a random forest fitted here.
+    """
+
+    def __init__(self, model: Any, X: Any, y: Any) -> None:
+        if isinstance(model, ConformalClassifier):
+            model.check_calibrated()
+            self._predictor = model.predictor_
+        else:
+            layout = Layout.of(X, adapt(model))
+            self._predictor = Predictor(adapt(model), layout, layout.align(X))
+        rows = dense(self._predictor.layout.align(X))
+        self._outcomes = checked_labels(y, rows)
+        self._likeness = Likeness.of(self._predictor.reading, rows, self._outcomes)
+
+    def find(self, X: Any, count: int = 5) -> pd.DataFrame:
+        """Up to `count` lines per row of `X`: `row`, `past_row`, `proximity` and `outcome`."""
+        if not (isinstance(count, Integral) and count > 0):
+            raise ShortlistError(f"count is {count!r}; give a whole number of cases, at least 1.")
+        rows = dense(self._predictor.layout.align(X))
+        found = self._likeness.closest(self._predictor.reading, rows, count)
+        return found.assign(outcome=self._outcomes[found["past_row"]])

@@ -1,0 +1,173 @@
+"""Choose columns and a built-in model on the training rows, and train it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.conformal.scoring import out_of_fold
+from shortlist.conformal.split import hold_out
+from shortlist.errors import ShortlistError, counted, listing
+from shortlist.ranking.quality import auc
+from shortlist.tables.sheet import Sheet, as_text
+from shortlist.tables.types import Typed
+from shortlist.workflow.builtin import NAMES, fit_builtin, quick_models
+from shortlist.workflow.columns import Column
+from shortlist.workflow.history import History, type_feature, why_useless
+from shortlist.workflow.progress import Progress
+from shortlist.workflow.screening import Rule, screen, validation_rows
+from shortlist.workflow.stored import StoredModel
+
+CALIBRATION_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Some rows of a history, with every column typed that may be a feature."""
+
+    history: History
+    rows: Array  # positions in the history
+    features: dict[str, Typed]
+    left_out: dict[str, str]
+    all_groups: Array | None
+    all_times: Array | None
+
+    @classmethod
+    def of(cls, history: History, cases: Sheet | None, progress: Progress) -> "Examples":
+        groups, time = history.groups(), history.time()
+        headings, left_out = history.candidates(cases)
+        features = {}
+        with progress("Typing the columns", len(headings)) as advance:
+            for heading in headings:
+                features[heading] = type_feature(history.sheet, heading)
+                advance(1)
+        return cls(history, np.arange(len(history.labels)), features, left_out, groups, time)
+
+    def take(self, rows: Array) -> "Examples":
+        return replace(self, rows=self.rows[rows])
+
+    def own(self, values: Array | None) -> Any:
+        """These rows' part of something that the whole history has."""
+        return None if values is None else values[self.rows]
+
+
+@dataclass
+class Draft:
+    """A model before calibration."""
+
+    stored: StoredModel
+    words: str
+    rows: Array  # positions in the history, which `typed` and `held` follow
+    typed: pd.DataFrame
+    held: Array
+    held_out: str
+    rules: list[Rule]
+    validation: dict[str, float]
+    left_out: dict[str, str]
+    warnings: list[str]
+    # For the rows that are not held, from models that had not seen them: (classes, rows).
+    unseen_probabilities: Callable[[], Array]
+    is_trained_here: bool = True
+
+
+def train(
+    examples: Examples, name: str | None, progress: Progress, trees_only: bool = False
+) -> Draft:
+    history = examples.history
+    labels, groups, time = map(
+        examples.own, (history.labels, examples.all_groups, examples.all_times)
+    )
+    # Set aside first: these rows have no say in the choice of columns or model.
+    held = hold_out(labels, CALIBRATION_SHARE, np.random.default_rng(0), groups, time)
+    _check_split(history, labels, held)
+    columns, typed, left_out = _choose_columns(examples, ~held)
+
+    sample, check = validation_rows(labels == history.positive, np.flatnonzero(~held), groups, time)
+    trial, hits = typed.iloc[sample], labels[sample] == history.positive
+    with progress("Trying each column alone"):
+        rules = screen(columns, trial, hits, check)
+    validation = {}
+    for candidate in quick_models((~held).sum(), trees_only) if name is None else []:
+        with progress(f"Trying {NAMES[candidate]}"):
+            outcomes = hits[~check].astype(int)
+            tried = fit_builtin(candidate, columns, trial[~check], outcomes, ["no", "yes"], 1)
+            validation[candidate] = auc(tried.predict_proba(trial[check])[:, 1], hits[check])
+    chosen = name or max(validation, key=validation.__getitem__)
+    training, known = typed[~held], labels[~held]
+
+    def trained(some: Array | slice) -> StoredModel:
+        rows = training.iloc[some]
+        return fit_builtin(chosen, columns, rows, known[some], history.classes, history.positive)
+
+    def unseen_probabilities() -> Array:
+        return out_of_fold(
+            lambda some, others: trained(some).predict_proba(training.iloc[others]).T,
+            known,
+            None if groups is None else groups[~held],
+            0,
+        )
+
+    with progress(f"Fitting {NAMES[chosen]}"):
+        stored = trained(slice(None))
+    if time is not None:
+        start = time[held].min()
+        start = pd.Timestamp(start) if time.dtype.kind == "M" else float(start)
+        held_out = f"the latest, from {as_text(start)} on"
+    else:
+        held_out = "drawn at random" + ("" if groups is None else f" by {history.roles.group}")
+    warnings = [
+        f"{heading!r} is read as text: it has {found.remark}."
+        for heading, found in examples.features.items()
+        if found.remark
+    ]
+    return Draft(
+        stored=stored,
+        words=f"{NAMES[chosen]} ({chosen})",
+        rows=examples.rows,
+        typed=typed,
+        held=held,
+        held_out=held_out,
+        rules=rules,
+        validation=validation,
+        left_out=left_out,
+        warnings=warnings,
+        unseen_probabilities=unseen_probabilities,
+    )
+
+
+def _choose_columns(
+    examples: Examples, training: Array
+) -> tuple[list[Column], pd.DataFrame, dict[str, str]]:
+    columns, values, left_out = [], {}, dict(examples.left_out)
+    for heading, whole in examples.features.items():
+        found = whole._replace(values=whole.values.iloc[examples.rows])
+        if reason := why_useless(found, training, whole.values):
+            left_out[heading] = reason
+        else:
+            columns.append(Column.of(heading, found.kind, found.values[training]))
+            values[heading] = found.values
+    if not columns:
+        reasons = listing(f"{heading} is {why}" for heading, why in left_out.items())
+        raise ShortlistError(
+            f"No column of {examples.history.sheet.name} is left to learn from ({reasons}); "
+            "add columns that describe each case."
+        )
+    return columns, pd.DataFrame(values), left_out
+
+
+def _check_split(history: History, labels: Array, held: Array) -> None:
+    how = "--time" if history.roles.time else "--group"
+    sizes = np.bincount(labels[~held], minlength=len(history.classes))
+    if sizes.min() < 3:
+        raise ShortlistError(
+            f"With {how}, outcome {history.classes[sizes.argmin()]!r} keeps "
+            f"{counted(sizes.min(), 'row')} to learn from; add more of it, or leave out {how}."
+        )
+    if len(np.unique(labels[held] == history.positive)) < 2:
+        raise ShortlistError(
+            f"With {how}, the {held.sum():,} rows set aside all have the same outcome, so they "
+            f"cannot calibrate; add rows with the other outcome, or leave out {how}."
+        )
