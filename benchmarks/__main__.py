@@ -24,6 +24,7 @@ BENCHMARKS = (
     "drift",
     "chicago",
     "thesis",
+    "comparison",
 )
 
 if __name__ == "__main__":

@@ -76,6 +76,7 @@ def open_page(browser, tmp_path):
 
     def run(width=1280):
         page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
+        page.set_default_timeout(15_000)
         page.on("request", lambda r: "list.html" in r.url or problems.append(r.url))
         page.on("pageerror", problems.append)
         page.on("console", lambda message: problems.append(message.text))

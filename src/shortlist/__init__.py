@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shortlist import datasets
+    from shortlist.comparison.result import compare
     from shortlist.conformal.aggregated import (
         BootstrapConformalClassifier,
         CrossConformalClassifier,
@@ -41,6 +42,7 @@ __all__ = [
     "ShortlistWarning",
     "SimilarCases",
     "TransductiveClassifier",
+    "compare",
     "datasets",
     "evaluate",
     "load_model",
@@ -65,6 +67,7 @@ _HOMES = {
     "ShortlistWarning": "errors",
     "SimilarCases": "ranking.similar",
     "TransductiveClassifier": "conformal.transductive",
+    "compare": "comparison.result",
     "evaluate": "evaluation.library",
     "load_model": "workflow.model_file",
     "rank": "ranking.order",

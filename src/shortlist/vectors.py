@@ -190,6 +190,7 @@ for _symbol, _instruction in {
     operator.sub: "fsub",
     operator.mul: "fmul",
     operator.and_: "and_",
+    operator.xor: "xor",
 }.items():
     _define(_symbol, _instruction)
 

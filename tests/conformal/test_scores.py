@@ -128,7 +128,9 @@ def test_coverage(name, fits):
         covered = clf.predict_set(X[1000:], 0.8)[np.arange(1000), y[1000:]]
         parts = y[1000:] if clf.class_conditional else X[1000:, 3]
         runs.append(pd.Series(covered).groupby(parts).mean())
-    assert np.all(np.mean(runs, axis=0) > 0.8 - 3 * np.std(runs, axis=0) / 16**0.5)
+    # One run's coverage of a class varies by about 0.04, so the mean of 16 by 0.01.
+    assert np.mean(runs, axis=0).min() > 0.77
+    assert np.mean(runs) > 0.785
     assert np.mean(runs) < (0.95 if name == "aps" else 0.86)
 
 

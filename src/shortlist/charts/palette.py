@@ -10,3 +10,4 @@ UNORDERED = "#b4bac4"
 LOW_TO_HIGH = [LOWERS, "#8f5a9e", RAISES]
 # Okabe and Ito's, which also stay apart.
 CATEGORIES = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"]
+SIDES = ("#17508a", "#f0653d")  # models A and B: a dark blue and a light red

@@ -24,9 +24,12 @@ class Shown(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the chart as .svg, .png, .pdf, or .html that needs no network."""
-        ending = Path(path).suffix
+        ending = Path(path).suffix.lower()
         check_choice("ending for a chart", ending, (".svg", ".png", ".pdf", ".html"))
-        options: dict[str, Any] = {"scale_factor": 2} if ending == ".png" else {}
+        options: dict[str, Any] = {
+            "format": ending[1:],
+            "scale_factor": 2 if ending == ".png" else 1,
+        }
         self.plot().save(Path(path), inline=ending == ".html", **options)
 
     def _repr_mimebundle_(self, *args: Any, **kwargs: Any) -> dict[str, str]:

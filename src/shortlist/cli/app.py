@@ -282,6 +282,78 @@ def explain(
 
 
 @app.command()
+def compare(
+    target: Target,
+    out: Annotated[
+        Path,
+        Option("--out", "-o", metavar="FILE", help="A .html page, or the matrix as .svg or .png."),
+    ],
+    history: Annotated[
+        Path | None, Argument(help="Past cases and their outcomes. Optional with --predictions.")
+    ] = None,
+    positive: Positive = None,
+    id_column: HistoryId = None,
+    group: Group = None,
+    time: Time = None,
+    drop: Drop = None,
+    model: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A built-in model; repeat for more. By default all but xgb."),
+    ] = None,
+    correlation: Annotated[
+        list[float] | None,
+        Option(metavar="LIMIT", help="Also each model without columns so correlated. Repeatable."),
+    ] = None,
+    predictions: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Compare these instead: a column for each model."),
+    ] = None,
+    merge: Annotated[
+        list[str] | None,
+        Option(metavar="GROUP=A,B", help="Treat these outcomes as one. Repeat for more."),
+    ] = None,
+    top: Annotated[
+        int | None, Option(min=1, metavar="N", help="The length of the lists; a tenth by default.")
+    ] = None,
+    margin: Annotated[
+        float, Option(metavar="SHARE", help="The largest gap in accuracy that counts as none.")
+    ] = 0.02,
+    explain_seconds: Annotated[
+        float, Option(min=0, metavar="N", help="About how long to spend on Shapley values.")
+    ] = 20,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+) -> None:
+    """Show where models disagree, down to the cases and their reasons."""
+    from shortlist.cli import display
+    from shortlist.comparison.from_files import compare_history, compare_predictions
+    from shortlist.comparison.page import write_comparison
+    from shortlist.tables.sheet import Settings
+    from shortlist.tables.write import check_output
+    from shortlist.workflow.history import Roles
+
+    check_output(out, [history, predictions], (".html", ".svg", ".png"))
+    roles = Roles(target, positive, id_column, group, time, tuple(drop or ()))
+    rest = merge or (), Settings(decimal, date_order, sheet), display.progress
+    if predictions is not None and not (model or correlation):
+        found = compare_predictions(predictions, history, roles, *rest, top=top, margin=margin)
+    elif predictions is None and history is not None:
+        found = compare_history(
+            history, roles, model or (), correlation or (), *rest, top=top, margin=margin
+        )
+    else:
+        raise ShortlistError(
+            "Give a history to train models on, or --predictions without --model and --correlation."
+        )
+    if out.suffix.lower() == ".html":
+        write_comparison(found, out, display.progress, explain_seconds)
+    else:
+        found.save(out)
+    display.show_comparison(found.accuracy, found.worth_a_look(), found.notes, out)
+
+
+@app.command()
 def evaluate(
     history: HistoryFile,
     target: Target,

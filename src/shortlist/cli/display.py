@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -106,6 +107,20 @@ def show_explained(done: Explained, path: Path) -> None:
     _show_remarks([], done.notes)
     cases = counted(done.cases, "case")
     say(f"Explained the {done.output} of {done.rows:,} of {cases} ({done.route}).")
+    say(f"Wrote {path}")
+
+
+def show_comparison(accuracy: pd.Series, looks: pd.DataFrame, notes: list[str], path: Path) -> None:
+    table = Table("Model", "Accuracy", box=box.SIMPLE_HEAD)
+    for name, value in accuracy.sort_values(ascending=False, kind="stable").items():
+        table.add_row(_plain(name), f"{value:.3f}")
+    Console().print(table)
+    for pair in looks[:3].itertuples():
+        say(
+            f"Worth a look: {pair.a} and {pair.b} are about as accurate, but differ on "
+            f"{pair.disagreement:.0%} of the cases."
+        )
+    _show_remarks(notes, [])
     say(f"Wrote {path}")
 
 

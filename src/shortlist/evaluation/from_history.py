@@ -6,13 +6,12 @@ import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.conformal.scoring import Scoring
-from shortlist.errors import check_choice
 from shortlist.evaluation.plan import Design
 from shortlist.evaluation.result import Evaluation
 from shortlist.evaluation.trials import Task, Trained, run_trials
 from shortlist.tables.sheet import Settings
 from shortlist.tables.types import read_as
-from shortlist.workflow.builtin import NAMES
+from shortlist.workflow.builtin import Choice
 from shortlist.workflow.fit import calibrate, spelled_as_in
 from shortlist.workflow.history import Roles, read_history, type_feature
 from shortlist.workflow.progress import Progress, silent
@@ -33,8 +32,7 @@ def evaluate_history(
     progress: Progress = silent,
 ) -> Evaluation:
     """As in `fit`, the `baseline` and `per` columns are features unless they are dropped."""
-    if model is not None:
-        check_choice("built-in model", model, NAMES)
+    choice = None if model is None else Choice.named(model)
     with progress(f"Reading {path.name}"):
         history = read_history(path, roles, settings or Settings())
         sheet, asked = history.sheet, spelled_as_in(history, scoring or Scoring())
@@ -56,7 +54,7 @@ def evaluate_history(
     warnings: dict[str, str] = {}
 
     def train_on(some: Array) -> Trained:
-        draft = train(examples.take(some), model, silent, asked.nonconformity == "proximity")
+        draft = train(examples.take(some), choice, silent, asked.nonconformity == "proximity")
         fitted = calibrate(history, draft, asked)
         # One of each: the numbers in a warning differ from fold to fold.
         warnings.update({each.partition(" (AUC")[0]: each for each in fitted.summary.warnings})

@@ -20,7 +20,7 @@ from shortlist.tables.sheet import as_text
 TABLE_FORMATS = (".csv", ".xlsx", ".parquet")
 WORKBOOK_ROWS = 1_048_575
 # What a spreadsheet would run, unless it is just a signed number.
-_FORMULA = re.compile(r"^(?![+-][\d.,]+\Z)(?=\s*[=+\-@]|[\t\r])")
+FORMULA = re.compile(r"^(?![+-][\d.,]+\Z)(?=\s*[=+\-@]|[\t\r])")
 
 
 def check_output(path: Path, inputs: Iterable[Path | None], formats: Collection[str] = ()) -> None:
@@ -94,7 +94,7 @@ def write_batches(tables: Iterable[pd.DataFrame], path: Path) -> None:
 
 def _for_csv(table: pd.DataFrame) -> pd.DataFrame:
     def defuse(value: object) -> str:
-        return _FORMULA.sub("'", as_text(value))
+        return FORMULA.sub("'", as_text(value))
 
     safe = table.copy(deep=False)
     for name in table.select_dtypes(["object", "string", "datetime"]):

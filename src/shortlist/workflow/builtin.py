@@ -1,8 +1,9 @@
 """The built-in models, and how each sees the columns."""
 
+import re
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import TargetEncoder
 
 from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, listing
 from shortlist.models.boosters import import_xgboost
 from shortlist.models.neighbours import Neighbours
 from shortlist.models.reading import Form, read_model
@@ -34,6 +36,45 @@ NAMES = {
 }
 _TREES = ("rf", "hgb", "xgb")
 _QUICK_FOREST_ROWS = 100_000
+
+
+class Choice(NamedTuple):
+    """A built-in model, on the columns that correlate less than `correlation` with each other."""
+
+    kind: str
+    correlation: float | None = None
+
+    @classmethod
+    def parse(cls, name: str) -> "Choice | None":
+        """
+        >>> Choice.parse("KN07"), Choice.parse("forest")
+        (Choice(kind='knn', correlation=0.7), None)
+        """
+        found = re.fullmatch(rf"({'|'.join(NAMES)}|kn)(?:0(\d*[1-9]))?", name.lower())
+        if found is None:
+            return None
+        return cls(
+            {"kn": "knn"}.get(found[1], found[1]), float(f"0.{found[2]}") if found[2] else None
+        )
+
+    @classmethod
+    def named(cls, name: str) -> "Choice":
+        if (choice := cls.parse(name)) is None:
+            raise ShortlistError(f"{name!r} is no built-in model; use one of {listing(NAMES)}.")
+        if choice.kind == "xgb":
+            import_xgboost("choose another --model")
+        return choice
+
+    def below(self, correlation: float) -> "Choice":
+        if not 0 < correlation < 1:
+            raise ShortlistError(f"The correlation is {correlation}; give one between 0 and 1.")
+        return Choice(self.kind, correlation)
+
+    @property
+    def name(self) -> str:
+        return self.kind + (
+            f"{self.correlation:f}".replace(".", "").rstrip("0") if self.correlation else ""
+        )
 
 
 def quick_models(rows: int, trees_only: bool) -> list[str]:

@@ -12,12 +12,11 @@ from shortlist.conformal.classifier import BACKGROUND_ROWS, known_rows, sample
 from shortlist.conformal.novelty import Novelty
 from shortlist.conformal.scoring import MOST_PAST_ROWS, Scoring
 from shortlist.errors import ShortlistError, listing
-from shortlist.models.boosters import import_xgboost
 from shortlist.models.predictor import Predictor
 from shortlist.ranking.quality import auc, auc_margin, hits_in_top
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings
-from shortlist.workflow.builtin import NAMES
+from shortlist.workflow.builtin import NAMES, Choice
 from shortlist.workflow.columns import Column, level_key
 from shortlist.workflow.descriptions import read_descriptions
 from shortlist.workflow.fitted import FittedModel, Performance, Summary
@@ -50,9 +49,8 @@ def fit(
     about that long goes to teaching fast explanations.
     """
     settings, scoring, own = settings or Settings(), scoring or Scoring(), None
-    if model == "xgb":
-        import_xgboost("choose another --model")
-    elif model is not None and model not in NAMES:
+    choice = Choice.named(model) if model and Choice.parse(model) else None
+    if model is not None and choice is None:
         if not Path(model).is_file():
             raise ShortlistError(
                 f"--model {model!r} is no built-in model and no file; use one of {listing(NAMES)}, "
@@ -67,7 +65,7 @@ def fit(
         described = {} if descriptions is None else read_descriptions(descriptions, headings)
     if own is None:
         examples = Examples.of(history, upcoming, progress)
-        draft = train(examples, model, progress, trees_only=scoring.nonconformity == "proximity")
+        draft = train(examples, choice, progress, trees_only=scoring.nonconformity == "proximity")
     else:
         with progress("Reading the model"):
             draft = take_over(history, upcoming, own, scoring.needs_past_rows)

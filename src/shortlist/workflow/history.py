@@ -86,27 +86,24 @@ class History:
         return [name for name in headings if name not in left_out], left_out
 
 
-def read_history(path: Path, roles: Roles, settings: Settings) -> History:
+def read_history(
+    path: Path, roles: Roles, settings: Settings, needs_positive: bool = True
+) -> History:
+    """Where no outcome has to be a hit and none is evident, the commonest stands in."""
     sheet = open_sheet(path, list(roles.reasons()), settings)
     sheet.require(roles.reasons())
     [target] = sheet.require([roles.target])
-    outcomes = present(text_of(sheet.cells[target]), MISSING_TEXT | {"-", "–"})
-    if unknown := int(outcomes.isna().sum()):
-        sheet.notes.append(f"Left out {counted(unknown, 'row')} without a value for {target!r}.")
-        sheet.cells, outcomes = sheet.cells[outcomes.notna()], outcomes.dropna()
-    if len(outcomes) < FEWEST_ROWS:
+    classes, labels = outcomes_of(sheet, target)
+    if len(labels) < FEWEST_ROWS:
         raise ShortlistError(
-            f"{sheet.name} has {counted(len(outcomes), 'row')} with an outcome, too few to learn "
+            f"{sheet.name} has {counted(len(labels), 'row')} with an outcome, too few to learn "
             f"from and calibrate on; give at least {FEWEST_ROWS}."
         )
-
-    spellings = outcomes.value_counts().index
-    usual = {level_key(text): text for text in spellings[::-1]}
-    keys = sorted(usual)
-    classes = [usual[key] for key in keys]
-    labels = pd.Index(keys).get_indexer(outcomes.map({text: level_key(text) for text in spellings}))
     _check_classes(sheet, target, classes, labels)
-    history = History(sheet, roles, classes, labels, _positive(target, classes, roles.positive))
+    asked = roles.positive
+    if not needs_positive and evident_positive(map(level_key, classes)) is None:
+        asked = classes[np.bincount(labels).argmax()]
+    history = History(sheet, roles, classes, labels, positive_of(repr(target), classes, asked))
     hits = int(history.hits.sum())
     if min(hits, len(labels) - hits) < FEWEST_PER_OUTCOME:
         raise ShortlistError(
@@ -114,6 +111,21 @@ def read_history(path: Path, roles: Roles, settings: Settings) -> History:
             f"few of one outcome; give at least {FEWEST_PER_OUTCOME} of each."
         )
     return history
+
+
+def outcomes_of(sheet: Sheet, target: str) -> tuple[list[str], Array]:
+    """The classes, and each row's position among them. Rows without one leave the sheet."""
+    [target] = sheet.require([target])
+    outcomes = present(text_of(sheet.cells[target]), MISSING_TEXT | {"-", "–"})
+    if unknown := int(outcomes.isna().sum()):
+        sheet.notes.append(f"Left out {counted(unknown, 'row')} without a value for {target!r}.")
+        sheet.cells, outcomes = sheet.cells[outcomes.notna()], outcomes.dropna()
+    spellings = outcomes.value_counts().index
+    usual = {level_key(text): text for text in spellings[::-1]}
+    keys = sorted(usual)
+    classes = [usual[key] for key in keys]
+    labels = pd.Index(keys).get_indexer(outcomes.map({text: level_key(text) for text in spellings}))
+    return classes, labels
 
 
 def _check_classes(sheet: Sheet, target: str, classes: list[str], labels: Array) -> None:
@@ -137,17 +149,17 @@ def _check_classes(sheet: Sheet, target: str, classes: list[str], labels: Array)
         )
 
 
-def _positive(target: str, classes: list[str], asked: str | None) -> int:
+def positive_of(target: str, classes: list[str], asked: str | None) -> int:
     keys = [level_key(label) for label in classes]
     if asked is None:
         if (evident := evident_positive(keys)) is None:
             raise ShortlistError(
-                f"{target!r} holds {listing(classes)}; say which is a hit with --positive."
+                f"{target} holds {listing(classes)}; say which is a hit with --positive."
             )
         return evident
     if level_key(asked) not in keys:
         raise ShortlistError(
-            f"{target!r} is never {asked!r}; give --positive one of {listing(classes)}."
+            f"{target} is never {asked!r}; give --positive one of {listing(classes)}."
         )
     return keys.index(level_key(asked))
 

@@ -14,8 +14,8 @@ from shortlist.errors import ShortlistError, counted, listing
 from shortlist.ranking.quality import auc
 from shortlist.tables.sheet import Sheet, as_text
 from shortlist.tables.types import Typed
-from shortlist.workflow.builtin import NAMES, fit_builtin, quick_models
-from shortlist.workflow.columns import Column
+from shortlist.workflow.builtin import NAMES, Choice, fit_builtin, quick_models
+from shortlist.workflow.columns import Column, as_numbers
 from shortlist.workflow.history import History, type_feature, why_useless
 from shortlist.workflow.progress import Progress
 from shortlist.workflow.screening import Rule, screen, validation_rows
@@ -74,28 +74,32 @@ class Draft:
 
 
 def train(
-    examples: Examples, name: str | None, progress: Progress, trees_only: bool = False
+    examples: Examples, choice: Choice | None, progress: Progress, trees_only: bool = False
 ) -> Draft:
     history = examples.history
     labels, groups, time = map(
         examples.own, (history.labels, examples.all_groups, examples.all_times)
     )
-    # Set aside first: these rows have no say in the choice of columns or model.
-    held = hold_out(labels, CALIBRATION_SHARE, np.random.default_rng(0), groups, time)
-    _check_split(history, labels, held)
-    columns, typed, left_out = _choose_columns(examples, ~held)
+    held = set_aside(examples)
+    columns, typed, left_out = choose_columns(examples, ~held)
+    if choice and choice.correlation:
+        columns = uncorrelated(columns, typed[~held], choice.correlation)
+        names = [column.name for column in columns]
+        left_out |= {name: "correlated with another" for name in typed if name not in names}
+        typed = typed[names]
 
     sample, check = validation_rows(labels == history.positive, np.flatnonzero(~held), groups, time)
     trial, hits = typed.iloc[sample], labels[sample] == history.positive
     with progress("Trying each column alone"):
         rules = screen(columns, trial, hits, check)
     validation = {}
-    for candidate in quick_models((~held).sum(), trees_only) if name is None else []:
+    for candidate in quick_models((~held).sum(), trees_only) if choice is None else []:
         with progress(f"Trying {NAMES[candidate]}"):
             outcomes = hits[~check].astype(int)
             tried = fit_builtin(candidate, columns, trial[~check], outcomes, ["no", "yes"], 1)
             validation[candidate] = auc(tried.predict_proba(trial[check])[:, 1], hits[check])
-    chosen = name or max(validation, key=validation.__getitem__)
+    choice = choice or Choice(max(validation, key=validation.__getitem__))
+    chosen = choice.kind
     training, known = typed[~held], labels[~held]
 
     def trained(some: Array | slice) -> StoredModel:
@@ -125,7 +129,7 @@ def train(
     ]
     return Draft(
         stored=stored,
-        words=f"{NAMES[chosen]} ({chosen})",
+        words=f"{NAMES[chosen]} ({choice.name})",
         rows=examples.rows,
         typed=typed,
         held=held,
@@ -138,7 +142,29 @@ def train(
     )
 
 
-def _choose_columns(
+def set_aside(examples: Examples) -> Array:
+    """The rows that calibrate. They have no say in the choice of columns or model."""
+    labels, *units = map(
+        examples.own, (examples.history.labels, examples.all_groups, examples.all_times)
+    )
+    held = hold_out(labels, CALIBRATION_SHARE, np.random.default_rng(0), *units)
+    _check_split(examples.history, labels, held)
+    return held
+
+
+def uncorrelated(columns: list[Column], typed: pd.DataFrame, limit: float | None) -> list[Column]:
+    """Without each column whose Pearson correlation with an earlier one kept reaches `limit`."""
+    if limit is None:
+        return columns
+    numbers = {each.name: as_numbers(typed[each.name]) for each in columns if each.kind != "text"}
+    sizes, gone = pd.DataFrame(numbers).corr(min_periods=20).abs(), set[str]()
+    for at, name in enumerate(numbers):
+        if (sizes[name][:at].drop(list(gone)) >= limit).any():
+            gone.add(name)
+    return [column for column in columns if column.name not in gone]
+
+
+def choose_columns(
     examples: Examples, training: Array
 ) -> tuple[list[Column], pd.DataFrame, dict[str, str]]:
     columns, values, left_out = [], {}, dict(examples.left_out)

@@ -1,0 +1,1 @@
+"""Compare models by where they disagree (Legretto, Buono and Costabile, 2019)."""
