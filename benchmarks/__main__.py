@@ -25,6 +25,7 @@ BENCHMARKS = (
     "chicago",
     "thesis",
     "comparison",
+    "logs",
 )
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from shortlist.explain.explainer import Explainer
     from shortlist.explain.explanation import Explanation
     from shortlist.explain.representatives import representatives
+    from shortlist.log.prepare import prepare
     from shortlist.ranking.order import rank
+    from shortlist.ranking.rules import ListRules
     from shortlist.ranking.selection import select_features
     from shortlist.ranking.similar import SimilarCases
     from shortlist.tables.read import read_table
@@ -37,6 +39,7 @@ __all__ = [
     "DriftMonitor",
     "Explainer",
     "Explanation",
+    "ListRules",
     "OutOfBagConformalClassifier",
     "ShortlistError",
     "ShortlistWarning",
@@ -46,6 +49,7 @@ __all__ = [
     "datasets",
     "evaluate",
     "load_model",
+    "prepare",
     "rank",
     "read_table",
     "representatives",
@@ -62,6 +66,7 @@ _HOMES = {
     "DriftMonitor": "conformal.martingale",
     "Explainer": "explain.explainer",
     "Explanation": "explain.explanation",
+    "ListRules": "ranking.rules",
     "OutOfBagConformalClassifier": "conformal.out_of_bag",
     "ShortlistError": "errors",
     "ShortlistWarning": "errors",
@@ -70,6 +75,7 @@ _HOMES = {
     "compare": "comparison.result",
     "evaluate": "evaluation.library",
     "load_model": "workflow.model_file",
+    "prepare": "log.prepare",
     "rank": "ranking.order",
     "read_table": "tables.read",
     "representatives": "explain.representatives",

@@ -102,3 +102,21 @@ def test_a_pickle_inside_is_not_run(tmp_path):
     with pytest.raises(ShortlistError, match="damaged"):
         load_model(rewritten(tmp_path, "probes.npy", on_array(lambda _: np.array([Touches()]))))
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["normalised", "proximity", "neighbour", "fast"])
+def test_files_of_format_2_give_the_numbers_they_gave(name):
+    folder = SAVED.with_name("format-2")
+    expected = pd.read_csv(folder / "simulated_results.csv", dtype={"closest": str})
+    expected, model = expected.query("model == @name"), load_model(folder / f"{name}.shortlist")
+    cases = model.classifier.align(pd.read_csv(SAVED / "simulated_cases.csv"))
+    measures = ["probability", "confidence", "credibility"]
+    np.testing.assert_allclose(
+        model.classifier.assess(cases)[measures], expected[measures], 0, 1e-12
+    )
+    similar = model.past.like(model.stored.reading, cases)
+    assert [each[0].id for each in similar] == expected.closest.tolist()
+    assert model.novelty.limit == expected.limit.iloc[0]
+    if name == "fast":
+        upper = model.fast_explainer("confidence").explain(cases).upper[:, 0]
+        np.testing.assert_allclose(upper, expected.upper, 0, 1e-5)

@@ -1,6 +1,7 @@
 """What the commands print. Users' text is never read as markup or terminal codes."""
 
 import re
+import shlex
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -63,6 +64,40 @@ def progress(step: str, total: int | None = None) -> Iterator[Advance]:
             yield lambda amount: bar.advance(task, amount)
     finally:
         finished.set()
+
+
+def show_prepared(
+    history: pd.DataFrame, cases: pd.DataFrame, notes: list[str], folder: Path
+) -> None:
+    group, time, target, *features = history.columns
+    hits = f"{history[target].sum():,} of them hits"
+    say(f"History: {counted(len(history), 'visit')}, {hits}", "bold")
+    say(f"Cases: {counted(len(cases), 'place')} on {cases[time][0]:%Y-%m-%d}", "bold")
+    say(f"Features: {', '.join(features)}")
+    _show_remarks(notes, [])
+    say(f"Wrote {folder}. Next:\n")
+    model, paths = (
+        str(folder / "model.shortlist"),
+        [str(folder / f"{it}.csv") for it in ("history", "descriptions", "cases")],
+    )
+    roles = ["--target", target, "--id", group, "--group", group, "--time", time]
+    say(shlex.join(["shortlist", "fit", paths[0], *roles, "--descriptions", paths[1], "-o", model]))
+    say(
+        shlex.join(
+            [
+                "shortlist",
+                "rank",
+                model,
+                paths[2],
+                "--top",
+                "50",
+                "--not-within",
+                "30",
+                "-o",
+                "list.html",
+            ]
+        )
+    )
 
 
 def show_model(model: FittedModel, columns: bool = True) -> None:

@@ -222,10 +222,8 @@ class Context:
         )
 
     def draws_of(self, rows: Rows) -> Array | None:
-        return None if self.seed is None else self.draws(fingerprints(dense(rows)))
-
-    def draws(self, cells: Array) -> Array | None:
         """Uniform on (0, 1], from the seed and a row's own values."""
         if self.seed is None:
             return None
-        return np.asarray(((row_seeds(np.uint64(self.seed), cells) >> np.uint64(11)) + 1) / 2**53)
+        bits = row_seeds(np.uint64(self.seed), fingerprints(dense(rows))) >> np.uint64(11)
+        return np.asarray((bits + 1) / 2**53)

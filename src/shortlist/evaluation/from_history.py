@@ -12,6 +12,7 @@ from shortlist.evaluation.trials import Task, Trained, run_trials
 from shortlist.tables.sheet import Settings
 from shortlist.tables.types import read_as
 from shortlist.workflow.builtin import Choice
+from shortlist.workflow.descriptions import read_descriptions, unknown_when_planning
 from shortlist.workflow.fit import calibrate, spelled_as_in
 from shortlist.workflow.history import Roles, read_history, type_feature
 from shortlist.workflow.progress import Progress, silent
@@ -28,6 +29,7 @@ def evaluate_history(
     baseline: str | None = None,
     lowest_first: bool = False,
     per: tuple[str, ...] = (),
+    descriptions: Path | None = None,
     settings: Settings | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
@@ -36,6 +38,8 @@ def evaluate_history(
     with progress(f"Reading {path.name}"):
         history = read_history(path, roles, settings or Settings())
         sheet, asked = history.sheet, spelled_as_in(history, scoring or Scoring())
+        if descriptions is not None:
+            history.unknown = unknown_when_planning(read_descriptions(descriptions, sheet.cells))
         scores = None
         if baseline is not None:
             [baseline] = sheet.require([baseline])

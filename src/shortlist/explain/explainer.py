@@ -1,6 +1,7 @@
 """Choose a route for a model's output, and explain rows along it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, TypeVar
@@ -35,6 +36,8 @@ class Explainer:
         trees sum to. Raw is a forest's probability, a booster's or linear model's margin, or a
         regressor's prediction. Margin differs from it only for a regressor with a link, such as
         a Poisson model's logarithm.
+    together : columns that count as one feature, by its name
+        They join and leave a coalition together, which is not the same as adding up their values.
     tolerance : float
         Where values are sampled, go on until ‖stderr‖ ≤ tolerance × ‖values‖ for the row. 0 asks
         for exact values, which then takes 16 features at most.
@@ -61,6 +64,7 @@ class Explainer:
         background: Any = None,
         output: str | None = None,
         *,
+        together: Mapping[str, Sequence[Any]] | None = None,
         tolerance: float = 0.1,
         max_walks: int = 100_000,
         random_state: int | None = 0,
@@ -69,7 +73,7 @@ class Explainer:
             raise ShortlistError(
                 f"tolerance is {tolerance!r}; give a share from 0 to 1, such as 0.1."
             )
-        self.subject: Subject = Subject(model, background, output)
+        self.subject: Subject = Subject(model, background, output, together)
         self._effort: tuple[float, int, np.uint64] = (
             tolerance,
             max_walks,
@@ -79,7 +83,9 @@ class Explainer:
         self.tolerance = tolerance
         self.output: str = self.subject.output
         self.background = self.subject.background
-        self.feature_names: list[str] = self.subject.predictor.layout.feature_names
+        self.feature_names: list[str] = self.subject.players.names(
+            self.subject.predictor.layout.feature_names
+        )
         self.why_black_box = self.subject.predictor.unread
         if self.subject.predictor.mismatched:
             warn(f"The model is explained as a black box, because {self.why_black_box}.")
@@ -132,13 +138,16 @@ class Explainer:
         for output in outputs:
             if output not in found and (route := self._exact_for(output)):
                 found[output] = route.explain(rows, labels, pairs, silent if found else report)
-        names = subject.predictor.layout.names_in(X)
+        names, shown = (
+            subject.players.names(subject.predictor.layout.names_in(X)),
+            subject.players.shown(rows),
+        )
         classes = subject.classes[labels] if len(subject.classes) > 1 else None
         return {
             output: kind.of(
                 found[output],
                 names,
-                rows,
+                shown,
                 output,
                 classes,
                 self._route_name(output, pairs),
@@ -177,7 +186,11 @@ class Explainer:
 
     @cached_property
     def _exact(self) -> ExactRoute | None:
-        return exact_route(self.subject.reading, self.subject.background, self.subject.weights)
+        subject, reading = self.subject, self.subject.reading
+        if reading is not None:
+            sources = subject.players.of_column[reading.sources]
+            reading = replace(reading, sources=sources, feature_names=self.feature_names)
+        return exact_route(reading, subject.background, subject.weights)
 
     @cached_property
     def _sampled(self) -> SampledRoute:

@@ -14,9 +14,9 @@ from shortlist.compiled import Array, blocks
 from shortlist.conformal.context import Context, OwnScore, Part
 from shortlist.explain.cells import mix, stack
 from shortlist.explain.kernels.walk import plan_walks, walk_trees
+from shortlist.explain.players import Players
 from shortlist.forest.form import Forest
 from shortlist.forest.packed import slot_values
-from shortlist.models.fingerprints import fingerprints
 from shortlist.models.linear import Linear
 from shortlist.models.reading import Reading
 from shortlist.rows import Rows
@@ -45,14 +45,14 @@ class Game(ABC):
     threaded = False  # a user's model may not be safe to call from two threads
     starts: Array  # the background's sums, (outputs, background)
 
-    def __init__(self, background: Rows, width: int) -> None:
-        self._cells = fingerprints(background)
+    def __init__(self, background: Rows, players: Players, width: int) -> None:
+        self._players, self._cells = players, players.cells(background)
         self._call_rows = _CALL_CELLS // width
 
     def deal(self, rows: Rows) -> list[Case]:
         own, sums = self._prepare(rows)
         columns = np.ascontiguousarray(sums.T)[:, :, None]
-        return [Case(*parts) for parts in zip(own, fingerprints(rows), columns, strict=True)]
+        return [Case(*parts) for parts in zip(own, self._players.cells(rows), columns, strict=True)]
 
     def coalitions(self, case: Case, turns: Array, members: Array) -> Array:
         """Sums (outputs, n) for n background rows, with `members` (n, players) from the case."""
@@ -87,8 +87,10 @@ class Game(ABC):
 class BlackBoxGame(Game):
     """Mixes the user's own rows and calls the user's own model."""
 
-    def __init__(self, evaluate: Callable[[Rows], Array], background: Rows) -> None:
-        super().__init__(background, background.shape[1])
+    def __init__(
+        self, evaluate: Callable[[Rows], Array], background: Rows, players: Players
+    ) -> None:
+        super().__init__(background, players, background.shape[1])
         self._evaluate = evaluate
         self._background = background
         self.starts = evaluate(background)
@@ -99,6 +101,7 @@ class BlackBoxGame(Game):
 
     def _mixed(self, case: Case, turns: Array, members: Array) -> Array:
         pool, position = case.row
+        members = members[:, self._players.of_column] if self._players.titles else members
         return self._evaluate(mix(pool, position, turns, members))
 
 
@@ -107,9 +110,9 @@ class EncodedGame(Game):
 
     threaded = True
 
-    def __init__(self, reading: Reading | Part, background: Rows) -> None:
-        super().__init__(background, len(reading.sources))
-        self._reading = reading
+    def __init__(self, reading: Reading | Part, background: Rows, players: Players) -> None:
+        super().__init__(background, players, len(reading.sources))
+        self._reading, self._sources = reading, players.of_column[reading.sources]
         self._matrix, self.starts = self._prepare(background)
 
     def _prepare(self, rows: Rows) -> tuple[Array, Array]:
@@ -118,17 +121,19 @@ class EncodedGame(Game):
 
     def _mixed(self, case: Case, turns: Array, members: Array) -> Array:
         mixed = self._matrix[turns]
-        np.copyto(mixed, case.row, where=members.take(self._reading.sources, axis=1))
+        np.copyto(mixed, case.row, where=members.take(self._sources, axis=1))
         return self._reading.evaluate(mixed)
 
 
 class TreeGame(EncodedGame):
     route = "tree walk"
 
-    def __init__(self, reading: Reading, forest: Forest, background: Rows) -> None:
-        super().__init__(reading, background)
+    def __init__(
+        self, reading: Reading, forest: Forest, background: Rows, players: Players
+    ) -> None:
+        super().__init__(reading, background, players)
         self._slots = forest.packed.slots
-        self._plan = plan_walks(forest, reading.sources, background.shape[1])
+        self._plan = plan_walks(forest, self._sources, len(players))
         self._values = slot_values(self._slots, self._matrix)
 
     def walk(self, case: Case, turns: Array, orders: Array) -> Steps:
@@ -143,14 +148,16 @@ class LinearGame(EncodedGame):
 
     route = "linear walk"
 
-    def __init__(self, reading: Reading, linear: Linear, background: Rows) -> None:
-        super().__init__(reading, background)
+    def __init__(
+        self, reading: Reading, linear: Linear, background: Rows, players: Players
+    ) -> None:
+        super().__init__(reading, background, players)
         self._linear = linear
-        self._terms = linear.terms(self._matrix, reading.sources, background.shape[1])
+        self._terms = linear.terms(self._matrix, self._sources, len(players))
 
     def walk(self, case: Case, turns: Array, orders: Array) -> Steps:
         walks, rows = _both_ways(orders), np.repeat(turns, 4)
-        own = self._linear.terms(case.row[None], self._reading.sources, walks.shape[1])
+        own = self._linear.terms(case.row[None], self._sources, walks.shape[1])
         changes = np.take_along_axis(own - self._terms[:, rows], walks[None], axis=2)
         sums = np.cumsum(changes, axis=2) + self.starts[:, rows, None]
         moved = changes.any(axis=0)
@@ -164,8 +171,8 @@ class JoinedGame(Game):
     Each game walks in its own way, so trees keep their quick one.
     """
 
-    def __init__(self, games: list[Game], background: Rows) -> None:
-        super().__init__(background, background.shape[1])
+    def __init__(self, games: list[Game], background: Rows, players: Players) -> None:
+        super().__init__(background, players, background.shape[1])
         self._games = games
         self.starts = np.concatenate([game.starts for game in games])
         self.threaded = all(game.threaded for game in games)
@@ -196,22 +203,22 @@ class JoinedGame(Game):
         return np.concatenate([game.coalitions(own, turns, members) for game, own in pairs])
 
 
-def with_context(game: Game, context: Context, background: Rows) -> Game:
+def with_context(game: Game, context: Context, background: Rows, players: Players) -> Game:
     others = [
-        BlackBoxGame(part.lines, background)
+        BlackBoxGame(part.lines, background, players)
         if isinstance(part, OwnScore)
-        else EncodedGame(part, background)
+        else EncodedGame(part, background, players)
         for part in context.parts
     ]
-    return JoinedGame([game, *others], background) if others else game
+    return JoinedGame([game, *others], background, players) if others else game
 
 
-def game_for(reading: Reading, background: Rows) -> Game:
+def game_for(reading: Reading, background: Rows, players: Players) -> Game:
     if isinstance(reading.form, Forest):
-        return TreeGame(reading, reading.form, background)
+        return TreeGame(reading, reading.form, background, players)
     if isinstance(reading.form, Linear):
-        return LinearGame(reading, reading.form, background)
-    return EncodedGame(reading, background)
+        return LinearGame(reading, reading.form, background, players)
+    return EncodedGame(reading, background, players)
 
 
 def _both_ways(orders: Array) -> Array:

@@ -24,7 +24,7 @@ class SampledRoute:
     def __init__(
         self, subject: Subject, context: Context, tolerance: float, max_walks: int, seed: np.uint64
     ) -> None:
-        self._players = len(subject.predictor.layout.feature_names)
+        self._players = len(subject.players)
         if tolerance == 0 and self._players > MOST_PLAYERS:
             raise ShortlistError(
                 f"This output has exact values for at most {MOST_PLAYERS} features, not "
@@ -37,10 +37,10 @@ class SampledRoute:
             )
         game: Game
         if subject.reading is None:
-            game = BlackBoxGame(subject.call, subject.background)
+            game = BlackBoxGame(subject.call, subject.background, subject.players)
         else:
-            game = game_for(subject.reading, subject.background)
-        self._game = with_context(game, context, subject.background)
+            game = game_for(subject.reading, subject.background, subject.players)
+        self._game = with_context(game, context, subject.background, subject.players)
         self._subject = subject
         self._sampler = Sampler(self._game, subject.weights, tolerance, max_walks)
         self._seed = seed
@@ -56,11 +56,9 @@ class SampledRoute:
         pairs: bool,
         progress: Callable[[int], None],
     ) -> dict[str, Values]:
-        def estimate(job: tuple[Case, int]) -> dict[str, Estimate]:
-            case, label = job
-            measure = partial(
-                self._subject.measure, label, draws=self._subject.context.draws(case.cells[None])
-            )
+        def estimate(job: tuple[Case, int, Array | None]) -> dict[str, Estimate]:
+            case, label, draws = job
+            measure = partial(self._subject.measure, label, draws=draws)
             if self._lists(pairs):
                 return list_all(self._game, self._subject.weights, case, measure, outputs, pairs)
             seed = np.uint64(row_seeds(self._seed, case.cells[None])[0])
@@ -84,9 +82,10 @@ class SampledRoute:
         }
         unfinished = 0
         for batch in blocks(count, _BATCH_ROWS):
-            jobs = list(
-                zip(self._game.deal(take(rows, batch)), labels[batch].tolist(), strict=True)
-            )
+            some = take(rows, batch)
+            drawn = self._subject.context.draws_of(some)
+            draws = [None] * len(some) if drawn is None else drawn[:, None]
+            jobs = list(zip(self._game.deal(some), labels[batch].tolist(), draws, strict=True))
             found = in_threads(estimate, jobs) if self._game.threaded else map(estimate, jobs)
             for row, estimates in enumerate(found, batch.start):
                 for output, each in estimates.items():

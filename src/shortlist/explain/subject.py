@@ -1,6 +1,6 @@
 """What is being explained: the model, its background, and the outputs that it has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from shortlist.compiled import Array
 from shortlist.conformal.classifier import ConformalClassifier
 from shortlist.conformal.context import Context, Facts
 from shortlist.errors import ShortlistError, check_choice
+from shortlist.explain.players import Players
 from shortlist.explain.representatives import Representatives
 from shortlist.forest.form import Forest
 from shortlist.labels import evident_positive, has_classes, position_of
@@ -25,7 +26,13 @@ CONFORMAL = ("confidence", "credibility")
 class Subject:
     """`background` is None only for a bare tree model. `weights` have mean 1."""
 
-    def __init__(self, model: Any, background: Any, output: str | None) -> None:
+    def __init__(
+        self,
+        model: Any,
+        background: Any,
+        output: str | None,
+        together: Mapping[str, Sequence[Any]] | None = None,
+    ) -> None:
         weights = None
         if isinstance(background, Representatives):
             background, weights = background.rows, background.weights / background.weights.mean()
@@ -35,6 +42,7 @@ class Subject:
         self._calibration = model.calibration_ if self.conformal else None
         self.context: Context = model.context_ if self.conformal else Context()
         self.model, self.reading = self.predictor.model, self.predictor.reading
+        self.players = Players.of(self.predictor.layout, together)
         self.link = Link() if self.reading is None else self.reading.form.link
         self.is_classifier = has_classes(self.model)
         self.weights = (

@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from shortlist.conformal.base import Conformal
 from shortlist.errors import ShortlistError, check_choice, warn
 from shortlist.labels import position_of
+from shortlist.models.fingerprints import fingerprints, row_seeds
 from shortlist.ranking.cutoff import Cutoff, certify
 from shortlist.ranking.hit_rate import HeldOut
 from shortlist.ranking.measures import MEASURES, measure
+from shortlist.ranking.rules import ListRules
 from shortlist.ranking.shift import shift_words
 from shortlist.rows import take
 
@@ -30,6 +33,7 @@ def rank(
     top: int | None = None,
     by: str = "probability",
     min_precision: float | None = None,
+    rules: ListRules | None = None,
 ) -> pd.DataFrame:
     """The rows of `X`, best first.
 
@@ -38,9 +42,10 @@ def rank(
     above a probability that the held-out rows certify for it, with a warning if they certify none.
 
     The columns are `row` (the position in `X`), `rank`, `hit_rate`, those of `clf.assess`, and
-    `unfamiliar`, which marks cases far from all training rows.
+    `unfamiliar`, which marks cases far from all training rows. `rules` add `why_listed` and, with
+    a random share, `random_chance` and `inclusion_probability`.
     """
-    frame, cutoff, _, shift = ranking(clf, X, label, top, by, min_precision)
+    frame, cutoff, _, shift = ranking(clf, X, label, top, by, min_precision, rules)
     if shift:
         warn(shift)
     if cutoff is not None and not np.isfinite(cutoff.threshold):
@@ -49,7 +54,13 @@ def rank(
 
 
 def ranking(
-    clf: Conformal, X: Any, label: Any, top: int | None, by: str, min_precision: float | None
+    clf: Conformal,
+    X: Any,
+    label: Any,
+    top: int | None,
+    by: str,
+    min_precision: float | None,
+    rules: ListRules | None,
 ) -> Ranking:
     """As `rank`, for a caller that words the warnings itself."""
     if not isinstance(clf, Conformal):
@@ -72,9 +83,16 @@ def ranking(
     rows = clf.align(X)
     cases = clf.assess(rows, label)
     probabilities = cases["probability"].to_numpy()
-    order = np.lexsort((-probabilities, -measure(by, cases)))
-    order = order if cutoff is None else order[probabilities[order] >= cutoff.threshold]
-    passed, order = len(order), order[:top]
+    key = measure(by, cases) * (1 if rules is None else rules.weights(len(cases)))
+    order = np.lexsort((-probabilities, -key))
+    passes = probabilities >= (-np.inf if cutoff is None else cutoff.threshold)
+    if rules is None:
+        chosen = pd.DataFrame({"row": order[passes[order]][:top]})
+    else:
+        values = rows if rules.random_share and not sparse.issparse(rows) else probabilities
+        prints = row_seeds(np.uint64(0), fingerprints(values))
+        chosen = rules.choose(order, passes, top, prints)
+    passed, order = int(passes.sum()), chosen.pop("row").to_numpy()
 
     frame = cases.iloc[order].reset_index(drop=True)
     hits, alike = (np.nan, 1) if held is None else HeldOut(*held, at).alike(probabilities[order])
@@ -84,4 +102,4 @@ def ranking(
     if (novelty := getattr(clf, "novelty_", None)) is not None:
         frame["unfamiliar"] = novelty.is_far(take(rows, order))
     shift = None if held is None else shift_words(held[0][at], probabilities)
-    return Ranking(frame, cutoff, passed, shift)
+    return Ranking(pd.concat([frame, chosen], axis=1), cutoff, passed, shift)

@@ -32,14 +32,20 @@ from shortlist.tables.source import Source, empty_file, numbered
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def open_sheet(path: Path, wanted: Sequence[str], settings: Settings) -> Sheet:
+def open_sheet(
+    path: Path, wanted: Sequence[str], settings: Settings, may_be_empty: bool = False
+) -> Sheet:
     """`wanted` are column names, by which the header is found."""
-    [sheet] = open_sheets(path, wanted, settings, None)
+    [sheet] = open_sheets(path, wanted, settings, None, may_be_empty)
     return sheet
 
 
 def open_sheets(
-    path: Path, wanted: Sequence[str], settings: Settings, cells: int | None
+    path: Path,
+    wanted: Sequence[str],
+    settings: Settings,
+    cells: int | None,
+    may_be_empty: bool = False,
 ) -> Iterator[Sheet]:
     """The file in batches of about `cells` cells. They share their notes, and what they settle."""
     if not path.is_file():
@@ -63,6 +69,15 @@ def open_sheets(
                 if len(sheet.cells):
                     found = True
                     yield sheet
+            if may_be_empty and not found:
+                found = True
+                yield under_header(
+                    replace(
+                        shared, cells=pd.DataFrame(columns=range(len(source.header)), dtype="str")
+                    ),
+                    source.header,
+                    False,
+                )
     except (
         *(csv.Error, duckdb.Error, pa.ArrowException, python_calamine.CalamineError),
         *(EOFError, OSError, UnicodeError, zlib.error),

@@ -110,6 +110,12 @@ def tidy(cells: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False).set_axis(cells.columns, axis=1)
 
 
+def sheet_of(frame: pd.DataFrame, name: str, settings: Settings | None = None) -> Sheet:
+    """A frame, to be read as a file would be."""
+    cells = tidy(frame.reset_index(drop=True))
+    return Sheet(name, cells, lambda row: f"row {row + 1}", settings or Settings())
+
+
 def names_held(row: Iterable[Any], wanted: Sequence[str]) -> int:
     return len(set(map(fold, row)) & set(map(fold, wanted)))
 

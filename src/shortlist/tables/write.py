@@ -98,7 +98,8 @@ def _for_csv(table: pd.DataFrame) -> pd.DataFrame:
 
     safe = table.copy(deep=False)
     for name in table.select_dtypes(["object", "string", "datetime"]):
-        safe[name] = table[name].astype(object).map(defuse, na_action="ignore").astype("str")
+        which, seen = pd.factorize(table[name])
+        safe[name] = pd.array(list(map(defuse, seen.tolist())), "str").take(which, allow_fill=True)
     return safe.rename(columns=defuse)
 
 

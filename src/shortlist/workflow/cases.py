@@ -9,12 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shortlist.errors import ShortlistWarning, counted, listing
+from shortlist.errors import ShortlistError, ShortlistWarning, counted, listing
 from shortlist.tables.sheet import Sheet
 from shortlist.tables.types import text_of
 from shortlist.workflow.columns import FEW_LEVELS
-from shortlist.workflow.descriptions import read_descriptions
+from shortlist.workflow.descriptions import read_descriptions, unknown_when_planning
 from shortlist.workflow.fitted import FittedModel
+
+# Columns that `prepare` adds to the cases.
+LAST_VISIT, LAST_FINDINGS = "last_visit", "last_findings"
 
 
 def descriptions_for(
@@ -22,7 +25,13 @@ def descriptions_for(
 ) -> dict[str, list[str]]:
     """Those stored with the model, overruled by the file's."""
     names = [*(column.name for column in model.columns), *keep, model.summary.target]
-    return model.summary.descriptions | ({} if path is None else read_descriptions(path, names))
+    own = {} if path is None else read_descriptions(path, names)
+    if late := unknown_when_planning(own) & {column.name for column in model.columns}:
+        raise ShortlistError(
+            f"{listing(sorted(late))} is marked as unknown when planning, but the model was "
+            "calibrated with it; give these descriptions to `shortlist fit`."
+        )
+    return model.summary.descriptions | own
 
 
 def carried(

@@ -4,23 +4,32 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from shortlist.errors import ShortlistError, listing
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings, fold
-from shortlist.tables.types import text_of
+from shortlist.tables.types import read_as, text_of
 
 _WORDS = ("description", "meaning", "label")
 
 
+_REASON, _KNOWN = "reason", "known when planning"
+
+
 def read_descriptions(path: Path, names: Iterable[str]) -> dict[str, list[str]]:
-    """[words, unit] for those of `names` that the table describes."""
-    sheet = open_sheet(path, ["column", *_WORDS, "unit"], Settings())
+    """For those of `names` that the table describes: words, unit, the reason that it is part of,
+    and "no" if it is unknown when planning. Older model files have only the first two."""
+    sheet = open_sheet(path, ["column", *_WORDS, "unit", _REASON, _KNOWN], Settings())
     words = next(filter(sheet.find, _WORDS), _WORDS[0])
     headings = sheet.require(
         ["column", words], "give it the headers column, description and, optionally, unit"
     )
     unit = sheet.find("unit") or sheet.find("units")
     cells = sheet.cells[headings].assign(unit=sheet.cells[unit] if unit else "")
+    reason, known = sheet.find(_REASON), sheet.find(_KNOWN) or sheet.find(_KNOWN.replace(" ", "_"))
+    cells["its reason"] = sheet.cells[reason] if reason else ""
+    cells["is known"] = np.where(read_as(sheet, known, "yes/no") == 0, "no", "") if known else ""
     rows = cells.apply(text_of).dropna(subset=headings[0]).fillna("").drop_duplicates()
     if (repeated := rows[headings[0]].duplicated()).any():
         raise ShortlistError(
@@ -39,9 +48,24 @@ def read_descriptions(path: Path, names: Iterable[str]) -> dict[str, list[str]]:
 
 def titles(descriptions: dict[str, list[str]]) -> dict[str, str]:
     """Each described column in words. Where several share their words, names tell them apart."""
-    uses = Counter(words for words, _ in descriptions.values())
+    uses = Counter(words for words, *_ in descriptions.values())
     return {
         name: words if uses[words] == 1 else f"{words} ({name})"
-        for name, (words, _) in descriptions.items()
+        for name, (words, *_) in descriptions.items()
         if words
     }
+
+
+def joined(descriptions: dict[str, list[str]], names: Iterable[str]) -> dict[str, list[str]]:
+    """The columns of each reason that joins some, in the order of `names`."""
+    found: dict[str, list[str]] = {}
+    for name in names:
+        for reason in filter(None, descriptions.get(name, [])[2:3]):
+            found.setdefault(
+                next((it for it in found if fold(it) == fold(reason)), reason), []
+            ).append(name)
+    return found
+
+
+def unknown_when_planning(descriptions: dict[str, list[str]]) -> set[str]:
+    return {name for name, about in descriptions.items() if about[3:] == ["no"]}

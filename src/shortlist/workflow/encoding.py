@@ -11,7 +11,7 @@ import pandas as pd
 from shortlist.compiled import Array, blocks, helper, in_threads, kernel
 from shortlist.errors import UnreadableModelError
 from shortlist.models.coding import Coding
-from shortlist.tables.sheet import Settings, Sheet, tidy
+from shortlist.tables.sheet import sheet_of
 from shortlist.workflow.columns import Column, read_columns
 
 OPERATIONS = ("add", "multiply", "divide", "at_least", "at_most", "missing_if")
@@ -63,8 +63,7 @@ class Encoding:
         ]
         if not stray:
             return rows
-        cells = tidy(rows.iloc[:, stray].reset_index(drop=True))
-        sheet = Sheet("X", cells, lambda row: f"row {row + 1}", Settings())
+        sheet = sheet_of(rows.iloc[:, stray], "X")
         read, rows = read_columns(sheet, [self.columns[at] for at in stray]), rows.copy(deep=False)
         for at, (_, values) in zip(stray, read.items(), strict=True):
             rows.isetitem(at, values.array)

@@ -43,9 +43,17 @@ class ExplainJob:
     intervals: Intervals = field(default_factory=Intervals)
 
     def write_table(
-        self, out: Path, id_column: str | None = None, keep: Sequence[str] = ()
+        self,
+        out: Path,
+        id_column: str | None = None,
+        keep: Sequence[str] = (),
+        descriptions: Path | None = None,
     ) -> Explained:
-        explaining, count, surprises = self._explaining(), 0, cases.Surprises(self.model)
+        explaining, count, surprises = (
+            self._explaining(descriptions),
+            0,
+            cases.Surprises(self.model),
+        )
         route = ""
         first, sheets = self._open(keep)
 
@@ -65,7 +73,8 @@ class ExplainJob:
 
     def write_report(self, out: Path, sample: int, descriptions: Path | None = None) -> Explained:
         """Charts of a seeded sample, in which every case has the same chance."""
-        words = titles(cases.descriptions_for(self.model, descriptions))
+        explaining = self._explaining(descriptions)
+        words = titles(explaining.descriptions or {})
         first, sheets = self._open(())
         random, surprises = np.random.default_rng(0), cases.Surprises(self.model)
         kept: list[pd.DataFrame] = []
@@ -80,10 +89,9 @@ class ExplainJob:
                 advance(len(features))
         rows = kept[0].reset_index(drop=True)
         outputs = list(dict.fromkeys([self.output, "probability", "confidence"]))
-        explaining = self._explaining()
         with self.progress(f"Explaining {len(rows):,} cases", len(rows)) as advance:
             found = explaining.explain(rows, outputs, advance)
-        names = [words.get(column.name, column.name) for column in self.model.columns]
+        names = explaining.players.names([words.get(it.name, it.name) for it in self.model.columns])
         found = {output: replace(why, feature_names=names) for output, why in found.items()}
         notes = first.notes + surprises.notes() + explaining.notes
         with self.progress("Writing the report"):
@@ -94,8 +102,9 @@ class ExplainJob:
             self.output, _route_words(found[self.output]), len(rows), surprises.rows, notes
         )
 
-    def _explaining(self) -> Explaining:
-        return Explaining(self.model, self.intervals, self.tolerance)
+    def _explaining(self, descriptions: Path | None) -> Explaining:
+        described = cases.descriptions_for(self.model, descriptions)
+        return Explaining(self.model, self.intervals, self.tolerance, descriptions=described)
 
     def _open(self, keep: Sequence[str]) -> tuple[Sheet, Iterator[Sheet]]:
         wanted = [*(column.name for column in self.model.columns), *keep]

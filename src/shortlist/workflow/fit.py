@@ -18,7 +18,7 @@ from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings
 from shortlist.workflow.builtin import NAMES, Choice
 from shortlist.workflow.columns import Column, level_key
-from shortlist.workflow.descriptions import read_descriptions
+from shortlist.workflow.descriptions import read_descriptions, unknown_when_planning
 from shortlist.workflow.fitted import FittedModel, Performance, Summary
 from shortlist.workflow.history import History, Roles, read_history, type_feature
 from shortlist.workflow.own_model import load_own_model, take_over
@@ -63,6 +63,7 @@ def fit(
         scoring = spelled_as_in(history, scoring)
         upcoming = None if cases is None else open_sheet(cases, headings, settings)
         described = {} if descriptions is None else read_descriptions(descriptions, headings)
+        history.unknown = unknown_when_planning(described)
     if own is None:
         examples = Examples.of(history, upcoming, progress)
         draft = train(examples, choice, progress, trees_only=scoring.nonconformity == "proximity")
@@ -71,12 +72,13 @@ def fit(
             draft = take_over(history, upcoming, own, scoring.needs_past_rows)
     with progress("Calibrating"):
         fitted = calibrate(history, draft, scoring)
+    fitted = replace(fitted, summary=replace(fitted.summary, descriptions=described))
     if past_cases:
         with progress("Keeping past cases"):
             fitted = _with_past_cases(fitted, history, draft, past_cases)
     if fast_seconds is not None:
         fitted = teach(fitted, *_rows_for_students(draft), fast_seconds, progress)
-    return replace(fitted, summary=replace(fitted.summary, descriptions=described))
+    return fitted
 
 
 def spelled_as_in(history: History, scoring: Scoring) -> Scoring:
@@ -125,7 +127,10 @@ def calibrate(history: History, draft: Draft, scoring: Scoring) -> FittedModel:
         )
     [target] = history.sheet.require([history.roles.target])
     performance = _performance(scores, labels == positive, draft.rules[0], rows)
-    warnings = leak_warnings(draft.rules, target) + draft.warnings
+    warnings = (
+        leak_warnings(sorted(draft.rules + draft.leaks, key=lambda rule: -rule.auc), target)
+        + draft.warnings
+    )
     if not draft.is_trained_here and performance.auc > 0.99:
         warnings.append(
             "The model ranks these rows almost perfectly; check that it has not seen them."
@@ -134,6 +139,8 @@ def calibrate(history: History, draft: Draft, scoring: Scoring) -> FittedModel:
         target=target,
         positive=stored.classes_[positive],
         id=history.roles.id,
+        group=history.roles.group,
+        time=history.roles.time,
         model=draft.words,
         training_rows=int((~draft.held).sum()) if draft.is_trained_here else None,
         held_out=draft.held_out,

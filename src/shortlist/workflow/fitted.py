@@ -16,6 +16,7 @@ from shortlist.explain.approximate.explainer import ApproximateExplainer, Memory
 from shortlist.explain.explainer import Explainer
 from shortlist.models.predictor import Predictor
 from shortlist.workflow.columns import Column
+from shortlist.workflow.descriptions import joined
 from shortlist.workflow.past import PastCases
 from shortlist.workflow.stored import StoredModel
 
@@ -50,8 +51,10 @@ class Summary:
     left_out: dict[str, str]  # why, by column
     notes: list[str]
     warnings: list[str]
-    descriptions: dict[str, list[str]] = field(default_factory=dict)  # words and unit, by column
+    descriptions: dict[str, list[str]] = field(default_factory=dict)  # see `read_descriptions`
     simulated: bool = False
+    group: str | None = None
+    time: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,11 @@ class FittedModel:
         clf.novelty_ = self.novelty
         return clf
 
+    @property
+    def together(self) -> dict[str, list[str]]:
+        """The columns that its descriptions join into one reason, for `Explainer`."""
+        return joined(self.summary.descriptions, self.stored.layout.feature_names)
+
     def fast_explainer(self, output: str = "probability") -> ApproximateExplainer:
         """What `fit --fast-explanations` taught."""
         if output not in self.students:
@@ -95,5 +103,5 @@ class FittedModel:
                 f"This model has no fast explanations of {output} ({stored}); fit it with "
                 "--fast-explanations, or use Explainer(model.classifier)."
             )
-        teacher = Explainer(self.classifier, output=output)
+        teacher = Explainer(self.classifier, output=output, together=self.together)
         return ApproximateExplainer(teacher).recall(self.students[output])

@@ -1,5 +1,6 @@
 """A table of past inspections: its outcomes, and which of its columns may be features."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,7 @@ class History:
     classes: list[str]
     labels: Array  # positions in `classes`
     positive: int
+    unknown: Collection[str] = ()  # the columns that are unknown when planning
 
     @property
     def hits(self) -> Array:
@@ -79,6 +81,8 @@ class History:
         for name in headings:
             if name.startswith(UNNAMED):
                 left_out[name] = "without a name"
+            elif name in self.unknown:
+                continue
             elif cases is not None and (found := cases.find(name)) is None:
                 left_out[name] = f"not in {cases.name}"
             elif cases is not None and present(text_of(cases.cells[found])).isna().all():

@@ -25,7 +25,7 @@ from shortlist.workflow.columns import Column, read_columns
 from shortlist.workflow.history import History
 from shortlist.workflow.screening import screen, validation_rows
 from shortlist.workflow.stored import StoredModel
-from shortlist.workflow.training import Draft
+from shortlist.workflow.training import Draft, usual_values
 from shortlist.workflow.translate import Translation
 
 
@@ -92,8 +92,12 @@ def take_over(history: History, cases: Sheet | None, model: Any, spare_half: boo
     sample, check = validation_rows(history.hits, np.flatnonzero(everyone), None, None)
     rules = screen(stored.encoding.columns, typed.iloc[sample], history.hits[sample], check)
     held = hold_out(history.labels, 0.5, np.random.default_rng(0)) if spare_half else everyone
+    unknown = [
+        name for name, heading in zip(typed, used, strict=True) if heading in history.unknown
+    ]
+    usual = usual_values(typed, unknown)
     part = "half" if spare_half else "all"
-    return Draft(
+    draft = Draft(
         stored=stored,
         words=f"your own {type(unwrap(model)[1]).__name__}",
         rows=np.arange(len(typed)),
@@ -104,9 +108,10 @@ def take_over(history: History, cases: Sheet | None, model: Any, spare_half: boo
         validation={},
         left_out=left_out,
         warnings=[],
-        unseen_probabilities=lambda: stored.predict_proba(typed[~held]).T,
+        unseen_probabilities=lambda: stored.holding(usual).predict_proba(typed[~held]).T,
         is_trained_here=False,
     )
+    return draft.without(usual)
 
 
 def _store_checked(model: Any, names: list[str], sheet: Sheet) -> tuple[StoredModel, pd.DataFrame]:

@@ -1,6 +1,7 @@
 """The past cases that a model file keeps, to show beside new ones."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ import pandas as pd
 from shortlist.compiled import Array
 from shortlist.models.reading import Reading
 from shortlist.ranking.similar import Likeness
+from shortlist.tables.ids import codes_of, matches
 from shortlist.tables.types import text_of
 from shortlist.workflow.history import History
 
 SHOWN = 5
+FINDINGS_SHOWN = 3
 
 
 class LookAlike(NamedTuple):
@@ -45,8 +48,27 @@ class PastCases:
             return list(text_of(values).fillna(""))
 
         ids = written(roles.id) if roles.id else [f"past case {at + 1}" for at in kept]
+        times = written(None) if time is None else list(text_of(pd.Series(time[kept])))
         likeness = Likeness.of(reading, typed.iloc[kept], history.hits[kept])
-        return cls(likeness, ids, written(roles.group), written(roles.time), history.hits[kept])
+        return cls(likeness, ids, written(roles.group), times, history.hits[kept])
+
+    def findings(self, groups: pd.Series, before: pd.Series | None) -> pd.Series:
+        """Each place's last outcomes here, from before its own time if that is given."""
+        past = pd.DataFrame({"time": self.times, "hit": self.hits})
+        codes, names = codes_of(pd.Series(self.groups, dtype="str").replace("", None))
+        visits, found = past.groupby(codes).indices, []
+        limits = [""] * len(groups) if before is None else text_of(before).fillna("")
+        for at, limit in zip(matches(groups, names), limits, strict=True):
+            own = [row for row in visits.get(at, []) if at >= 0 and self._is_before(row, limit)]
+            words = (
+                f"{self.times[row]}: {'hit' if self.hits[row] else 'no hit'}" for row in own[::-1]
+            )
+            found.append("; ".join(islice(words, FINDINGS_SHOWN)) or None)
+        return pd.Series(found, dtype="str")
+
+    def _is_before(self, row: int, limit: str) -> bool:
+        """Dates are written year first, so they compare as text; other times are not compared."""
+        return not (limit[4:5] == "-" and self.times[row] >= limit)
 
     def like(self, reading: Reading, rows: pd.DataFrame) -> list[list[LookAlike]]:
         found: list[list[LookAlike]] = [[] for _ in range(len(rows))]

@@ -39,7 +39,7 @@ def write_report(ranked: RankedList, path: Path, progress: Progress = silent) ->
             ranked=ranked,
             summary=summary,
             simulated=summary.simulated,
-            ordering=MEASURES[ranked.by].words,
+            ordering=" × ".join(filter(None, [MEASURES[ranked.by].words, ranked.severity])),
             source=ranked.source,
             expected=ranked.expected,
             cases=cases,
@@ -68,6 +68,8 @@ def _cases(ranked: RankedList, progress: Progress) -> list[dict[str, Any]]:
             "kept": [pair for pair in zip(headings[1:], shown[1:], strict=True) if pair[1]],
             "hit_words": wording.hit_rate_words(hits[at], alike[at]),
             "similar": similar[at],
+            "findings": None if ranked.findings is None else _findings(ranked.findings[at]),
+            "why_listed": case.get("why_listed", ""),
             "unfamiliar": case.get("unfamiliar", False),
             "untypical": max(case["credibility"], 1 - case["confidence"]) <= _UNTYPICAL,
             "words": {
@@ -84,6 +86,10 @@ def _cases(ranked: RankedList, progress: Progress) -> list[dict[str, Any]]:
         }
         cases.append(case)
     return cases
+
+
+def _findings(text: Any) -> list[str]:
+    return [] if pd.isna(text) else text.split("; ")
 
 
 def _why(ranked: RankedList, values: list[Any], why: Explanation, row: int) -> dict[str, Any]:

@@ -1,17 +1,18 @@
 """A classifier that is nothing but data, so that no library's next release can change it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shortlist.compiled import Array
-from shortlist.errors import UnreadableModelError
+from shortlist.errors import ShortlistError, UnreadableModelError
 from shortlist.models.reading import Form, Reading
 from shortlist.rows import Layout, Rows
 from shortlist.workflow.columns import Column
-from shortlist.workflow.encoding import Encoding
+from shortlist.workflow.encoding import TO_ZERO, Encoding, LevelCode, NumberCode
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,28 @@ class StoredModel:
     def with_column(self, column: Column) -> "StoredModel":
         """The same model, for rows with one more column that it does not use."""
         encoding = Encoding([*self.encoding.columns, column], self.encoding.codes)
+        return StoredModel(encoding, self.reading.form, self.classes_.tolist())
+
+    def holding(self, values: pd.DataFrame) -> "StoredModel":
+        """The same model without the columns of `values`, which are held at its one row."""
+        columns = self.encoding.columns
+        kept = [at for at, column in enumerate(columns) if column.name not in values]
+        if len(kept) == len(columns):
+            return self
+        if not kept:
+            raise ShortlistError("Every column is unknown when planning; mark some as known.")
+        row = values.reindex(columns=[column.name for column in columns])
+        codes: list[NumberCode | LevelCode] = []
+        for code, value in zip(
+            self.encoding.codes, self.encoding.encode(row)[0].tolist(), strict=True
+        ):
+            if code.source in kept:
+                codes.append(replace(code, source=kept.index(code.source)))
+            elif columns[kept[0]].kind == "text":  # a constant may hang on any column
+                codes.append(LevelCode(0, {}, value, value, value))
+            else:
+                codes.append(NumberCode(0, [*TO_ZERO, ("add", value)], value))
+        encoding = Encoding([columns[at] for at in kept], codes)
         return StoredModel(encoding, self.reading.form, self.classes_.tolist())
 
     def predict_proba(self, X: Any) -> Array:

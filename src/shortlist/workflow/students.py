@@ -13,6 +13,7 @@ from shortlist.explain.approximate.explainer import ApproximateExplainer
 from shortlist.explain.explainer import Explainer
 from shortlist.explain.explanation import Explanation
 from shortlist.workflow import cases
+from shortlist.workflow.descriptions import joined
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.progress import Advance, Progress
 
@@ -38,11 +39,16 @@ def teach(
     notes, students = [], {}
     with cases.pooling_already_noted():
         with progress("Timing the explanations"):
-            teachers = {output: Explainer(model.classifier, output=output) for output in OUTPUTS}
+            teachers = {
+                output: Explainer(model.classifier, output=output, together=model.together)
+                for output in OUTPUTS
+            }
             costs = {output: _cost(each.explain, unseen) for output, each in teachers.items()}
             trial = ApproximateExplainer(teachers["probability"], time_budget=0.2, mix=False)
             # How well a student is taught has little to do with how long it takes to answer.
-            noise = np.random.default_rng(0).random((len(seen[:200]), len(model.columns)))
+            noise = np.random.default_rng(0).random(
+                (len(seen[:200]), len(teachers["probability"].feature_names))
+            )
             trial.fit(seen[:200], noise).calibrate(unseen[:needed], noise[:needed])
             own_cost = _cost(trial.explain, unseen)
         slow = [output for output in OUTPUTS if costs[output] > own_cost]
@@ -101,9 +107,15 @@ class Explaining:
     intervals: Intervals = field(default_factory=Intervals)
     tolerance: float = 0.1
     notes: list[str] = field(default_factory=list)
+    descriptions: dict[str, list[str]] | None = None  # by default the model's own
 
     def __post_init__(self) -> None:
-        self._own = Explainer(self.model.classifier, tolerance=self.tolerance)
+        names = self.model.stored.layout.feature_names
+        self._together = joined(self.descriptions or self.model.summary.descriptions, names)
+        self._own = Explainer(
+            self.model.classifier, together=self._together, tolerance=self.tolerance
+        )
+        self.players = self._own.subject.players
         self._students: dict[str, ApproximateExplainer | None] = {}
 
     def explain(
@@ -135,6 +147,11 @@ class Explaining:
         student, coverage = self.model.fast_explainer(output), self.intervals.coverage
         if self.tolerance != student.teacher.tolerance:
             self.notes.append(f"Fast explanations of {output} are not used with this --tolerance.")
+            return None
+        if self._together != self.model.together:
+            self.notes.append(
+                f"Fast explanations of {output} were taught on other reasons, and are not used."
+            )
             return None
         if len(student.bounds_) < rows_needed(coverage):
             self.notes.append(

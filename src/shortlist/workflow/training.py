@@ -1,7 +1,7 @@
 """Choose columns and a built-in model on the training rows, and train it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,22 @@ class Draft:
     # For the rows that are not held, from models that had not seen them: (classes, rows).
     unseen_probabilities: Callable[[], Array]
     is_trained_here: bool = True
+    leaks: list[Rule] = field(default_factory=list)  # more rules, of columns that are held
+
+    def without(self, usual: pd.DataFrame) -> "Draft":
+        """With some columns held at one value, for the held-out rows as for new cases."""
+        held = {
+            name: f"unknown when planning, so held at {as_text(values.iloc[0])}"
+            for name, values in usual.items()
+        }
+        return replace(
+            self,
+            stored=self.stored.holding(usual),
+            typed=self.typed.drop(columns=list(held)),
+            rules=[rule for rule in self.rules if rule.column not in held],
+            leaks=[rule for rule in self.rules if rule.column in held],
+            left_out=self.left_out | held,
+        )
 
 
 def train(
@@ -92,19 +108,24 @@ def train(
     trial, hits = typed.iloc[sample], labels[sample] == history.positive
     with progress("Trying each column alone"):
         rules = screen(columns, trial, hits, check)
+    usual = usual_values(typed[~held], history.unknown)
     validation = {}
     for candidate in quick_models((~held).sum(), trees_only) if choice is None else []:
         with progress(f"Trying {NAMES[candidate]}"):
             outcomes = hits[~check].astype(int)
             tried = fit_builtin(candidate, columns, trial[~check], outcomes, ["no", "yes"], 1)
-            validation[candidate] = auc(tried.predict_proba(trial[check])[:, 1], hits[check])
+            validation[candidate] = auc(
+                tried.holding(usual).predict_proba(trial[check])[:, 1], hits[check]
+            )
     choice = choice or Choice(max(validation, key=validation.__getitem__))
     chosen = choice.kind
     training, known = typed[~held], labels[~held]
 
     def trained(some: Array | slice) -> StoredModel:
         rows = training.iloc[some]
-        return fit_builtin(chosen, columns, rows, known[some], history.classes, history.positive)
+        return fit_builtin(
+            chosen, columns, rows, known[some], history.classes, history.positive
+        ).holding(usual)
 
     def unseen_probabilities() -> Array:
         return out_of_fold(
@@ -127,7 +148,7 @@ def train(
         for heading, found in examples.features.items()
         if found.remark
     ]
-    return Draft(
+    draft = Draft(
         stored=stored,
         words=f"{NAMES[chosen]} ({choice.name})",
         rows=examples.rows,
@@ -140,6 +161,17 @@ def train(
         warnings=warnings,
         unseen_probabilities=unseen_probabilities,
     )
+    return draft.without(usual)
+
+
+def usual_values(typed: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
+    """One row, with the median or the commonest value of each of those columns."""
+    usual = {}
+    for name in typed.columns.intersection(list(names), sort=False):
+        known = typed[name].dropna() if typed[name].count() else typed[name]
+        ordered = known.mode(dropna=False) if known.dtype.kind == "O" else known.sort_values()
+        usual[name] = ordered.array[[(len(ordered) - 1) // 2]]
+    return pd.DataFrame(usual)
 
 
 def set_aside(examples: Examples) -> Array:

@@ -193,8 +193,8 @@ class ApproximateExplainer:
             stderr=stderr,
             base_values=outputs - sums,
             outputs=outputs,
-            feature_names=teacher.layout.names_in(X),
-            rows=rows,
+            feature_names=teacher.players.names(teacher.layout.names_in(X)),
+            rows=teacher.players.shown(rows),
             output=teacher.output,
             labels=teacher.classes[question.labels] if len(teacher.classes) > 1 else None,
             route="approximate",
@@ -239,8 +239,10 @@ class ApproximateExplainer:
             mixer.draw(1, random)
         compile_kernels()
         deadline = time.perf_counter() + self.time_budget
-        lessons = gather_lessons(teacher, coding, real, scores, mixer, self.time_budget, random)
-        return NetworkStudent.fit(*lessons, deadline, random)
+        inputs, scores = gather_lessons(
+            teacher, coding, real, scores, mixer, self.time_budget, random
+        )
+        return NetworkStudent.fit(inputs, teacher.players.first_columns, scores, deadline, random)
 
     def _guess(self, question: Question) -> tuple[Array, Array]:
         """The student's values, made to add up, and the scales of their errors."""

@@ -26,6 +26,7 @@ class NetworkStudent:
     bins: Bins
     weights: Array  # float32: each node's, then the dense layers'
     spreads: Array  # (features,) the standard deviation of each one's scores
+    order: Array  # of the inputs: first each feature's own, or the first of a joined one's
 
     threaded = True
 
@@ -35,28 +36,30 @@ class NetworkStudent:
             and self.weights.dtype == np.float32
             and self.weights.ndim == self.spreads.ndim == 1
             and len(self.weights) == len(self.bins.parent) * LINE + DENSE
-            and len(self.spreads) < len(self.bins.first_vector)
+            and len(self.spreads) <= len(self.order) == len(self.bins.first_vector) - 1
         ):
             raise ValueError("the student's arrays do not fit each other")
 
     @classmethod
     def fit(
-        cls, inputs: Array, scores: Array, deadline: float, random: np.random.Generator
+        cls, inputs: Array, own: Array, scores: Array, deadline: float, random: np.random.Generator
     ) -> "NetworkStudent":
         """On float32 (inputs, rows) and (rows, features), until `deadline` on `perf_counter`."""
+        order = np.concatenate([own, np.setdiff1d(np.arange(len(inputs)), own)])
+        inputs = inputs[order]
         spreads = scores.std(axis=0, dtype=float)
         spreads = np.where(np.ptp(scores, axis=0) > 0, spreads, np.abs(scores[0]))
         targets = scores / np.where(spreads > 0, spreads, 1).astype(np.float32)
         bins, means = choose_bins(inputs, targets)
         start = _first_weights(bins, means, random)
         leaves = network.find_leaves(bins, inputs)
-        return cls(bins, _train(bins, start, leaves, targets, deadline, random), spreads)
+        return cls(bins, _train(bins, start, leaves, targets, deadline, random), spreads, order)
 
     def predict(self, question: Question, part: slice) -> tuple[Array, Array]:
         """Some rows' scores and the sizes of their errors, both (rows, features)."""
-        if len(question.inputs) != len(self.bins.first_vector) - 1:
-            raise ValueError("the student was taught on other inputs")
-        leaves = network.find_leaves(self.bins, np.ascontiguousarray(question.inputs[:, part]))
+        leaves = network.find_leaves(
+            self.bins, np.ascontiguousarray(question.inputs[self.order, part])
+        )
         values, errors = np.empty((2, len(leaves), len(self.spreads)), np.float32)
         network.predict(self._lines, self._lines[-DENSE:], leaves, values, errors)
         return values * self.spreads, np.exp(errors, out=errors) * self.spreads
@@ -72,7 +75,7 @@ class NetworkStudent:
 def compile_kernels() -> None:
     """So that a first use does not spend its budget on it."""
     nothing = np.zeros((1, 1), np.float32)
-    NetworkStudent.fit(nothing, nothing, 0.0, np.random.default_rng(0))
+    NetworkStudent.fit(nothing, np.arange(1), nothing, 0.0, np.random.default_rng(0))
 
 
 def _first_weights(bins: Bins, means: Array, random: np.random.Generator) -> Array:

@@ -11,6 +11,7 @@ from shortlist.compiled import Array
 from shortlist.errors import ShortlistError, listing
 from shortlist.explain.explainer import Explainer
 from shortlist.explain.explanation import Explanation
+from shortlist.explain.players import Players
 from shortlist.explain.subject import Subject
 from shortlist.models.coding import Coding
 from shortlist.rows import Layout, Rows, dense, take
@@ -40,6 +41,7 @@ class Teacher:
         self.layout = self.subject.predictor.layout if self.subject else Layout.of(X)
         if self.layout.width is None:
             raise ShortlistError("X must be a table of rows; pass a frame or a 2-D array.")
+        self.players = self.subject.players if self.subject else Players.of(self.layout, None)
         self._fixed = self.subject.fixed_label(label) if self.subject else label or 0
         self.classes = self.subject.classes if self.subject else np.zeros(1)
         # By class, the output less the sum of a row's scores; NaN where that is no constant.
@@ -77,11 +79,15 @@ class Teacher:
                 "give scores of the same output."
             )
         if isinstance(scores, Explanation):
-            scores = scores.frame() if self.layout.text_names else scores.values
+            scores = (
+                scores.frame()
+                if self.layout.text_names and not self.players.titles
+                else scores.values
+            )
         if isinstance(scores, pd.DataFrame) and set(self.layout.names or [None]) <= set(scores):
             scores = scores[list(self.layout.names or ())]
         found = np.asarray(getattr(scores, "values", scores))
-        shape = len(rows), self.layout.width
+        shape = len(rows), len(self.players)
         if found.dtype.kind not in "biuf" or found.shape[:2] != shape or found.ndim > 3:
             raise ShortlistError(
                 f"The scores are {found.dtype} of shape {found.shape}; give a number for each row "

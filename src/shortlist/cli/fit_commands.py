@@ -1,0 +1,179 @@
+"""The commands that lead to a model file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shortlist.cli.options import (
+    CalibrateBy,
+    DateOrder,
+    Decimal,
+    Descriptions,
+    Drop,
+    Group,
+    HistoryFile,
+    HistoryId,
+    Normalise,
+    Pooled,
+    Positive,
+    Score,
+    SheetName,
+    Smooth,
+    Target,
+    Time,
+)
+
+
+def demo(
+    output: Annotated[
+        Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")
+    ] = Path("shortlist-demo"),
+    no_serve: Annotated[bool, Option("--no-serve", help="Only write files.", hidden=True)] = False,
+) -> None:
+    """Fit, rank and explain a simulated fleet of ships, and write the report."""
+    from shortlist.cli import display
+    from shortlist.workflow.demo import REPORT, run_demo
+
+    ranked = run_demo(output, display.progress)
+    display.say("Simulated data: no ship, owner or inspection in it is real.\n", "bold")
+    display.show_model(ranked.model, columns=False)
+    display.show_list(ranked, output / REPORT)
+
+
+def prepare(
+    log: Annotated[Path, Argument(help="One row per visit: CSV, Excel or Parquet.")],
+    group: Annotated[str, Option(metavar="COL", help="The ship, firm or place visited.")],
+    time: Annotated[str, Option(metavar="COL", help="The date of the visit.")],
+    target: Annotated[
+        str, Option(metavar="RULE", help="What makes a visit a hit, such as 'score<=85'.")
+    ],
+    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")],
+    as_of: Annotated[
+        str | None,
+        Option(metavar="DATE", help="The day to plan for. By default the day after the log ends."),
+    ] = None,
+    owner: Annotated[
+        str | None, Option(metavar="COL", help="Add the record of each place's owner.")
+    ] = None,
+    known: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="A column that is known before a visit. Repeat for more."),
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="RULE", help="Count only such rows, as 'type=routine'. Repeat for more."),
+    ] = None,
+    register: Annotated[
+        Path | None, Option(metavar="FILE", help="One row per place, also those never visited.")
+    ] = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+) -> None:
+    """Turn a log of visits into a history to fit on, and cases to rank."""
+    from shortlist.cli import display
+    from shortlist.log.prepare import FILES, prepare
+    from shortlist.tables.sheet import Settings
+    from shortlist.tables.write import check_output
+
+    for name in FILES if out.is_dir() else ():
+        check_output(out / f"{name}.csv", [log, register])
+    prepared = prepare(
+        log,
+        group=group,
+        time=time,
+        target=target,
+        as_of=as_of,
+        owner=owner,
+        known=known or (),
+        where=where or (),
+        register=register,
+        settings=Settings(decimal, date_order, sheet),
+        progress=display.progress,
+    )
+    with display.progress("Writing the files"):
+        prepared.save(out)
+    display.show_prepared(prepared.history, prepared.cases, prepared.notes, out)
+
+
+def fit(
+    history: HistoryFile,
+    target: Target,
+    output: Annotated[
+        Path, Option("--out", "-o", metavar="MODEL", help="The model file to write.")
+    ],
+    positive: Positive = None,
+    id_column: HistoryId = None,
+    group: Group = None,
+    time: Time = None,
+    drop: Drop = None,
+    cases: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="New cases. Columns that they lack or leave empty are left out."
+        ),
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="rf, hgb, xgb, lr, knn, qda or nb; by default the best of lr, hgb and rf. Or the "
+            "file of your own fitted model: HISTORY must then be rows that it has not seen.",
+        ),
+    ] = None,
+    trust_pickle: Annotated[
+        bool, Option("--trust-pickle", help="Let --model open a pickle, which can run any code.")
+    ] = False,
+    score: Score = "margin",
+    normalise: Normalise = False,
+    pooled: Pooled = False,
+    calibrate_by: CalibrateBy = None,
+    smooth: Smooth = False,
+    past_cases: Annotated[
+        int,
+        Option(
+            min=0, max=100_000, metavar="N", help="How many to keep, to compare new cases with."
+        ),
+    ] = 20_000,
+    fast_explanations: Annotated[
+        bool,
+        Option("--fast-explanations", help="Also teach fast explanations, which have intervals."),
+    ] = False,
+    fast_seconds: Annotated[
+        float | None,
+        Option(
+            min=0.1, max=86_400, metavar="N", help="About how long to teach them; 60 by default."
+        ),
+    ] = None,
+    descriptions: Descriptions = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+) -> None:
+    """Learn from past cases, calibrate, and write a model file."""
+    from shortlist.cli import display
+    from shortlist.conformal.scoring import Scoring
+    from shortlist.tables.sheet import Settings
+    from shortlist.tables.write import check_output
+    from shortlist.workflow.fit import fit
+    from shortlist.workflow.history import Roles
+    from shortlist.workflow.model_file import save_model
+
+    check_output(output, [history, cases, descriptions, Path(model) if model else None])
+    fitted = fit(
+        history,
+        Roles(target, positive, id_column, group, time, tuple(drop or ())),
+        model=model,
+        trust_pickle=trust_pickle,
+        scoring=Scoring(score, normalise, not pooled, calibrate_by, smooth),
+        past_cases=past_cases,
+        cases=cases,
+        descriptions=descriptions,
+        fast_seconds=fast_seconds or (60 if fast_explanations else None),
+        settings=Settings(decimal, date_order, sheet),
+        progress=display.progress,
+    )
+    save_model(fitted, output)
+    display.show_model(fitted)
+    display.say(f"Wrote {output}")

@@ -1,0 +1,179 @@
+"""The commands that use a model file on new cases."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from shortlist.cli.options import (
+    By,
+    CaseId,
+    Coverage,
+    DateOrder,
+    Decimal,
+    Descriptions,
+    Joint,
+    Keep,
+    MaxWidth,
+    ModelFile,
+    SheetName,
+)
+
+
+def rank(
+    model: ModelFile,
+    cases: Annotated[Path, Argument(help="The cases to choose from: CSV, Excel or Parquet.")],
+    output: Annotated[
+        Path,
+        Option("--out", "-o", metavar="FILE", help="A .html, .csv, .xlsx or .parquet file."),
+    ],
+    top: Annotated[
+        int | None,
+        Option(
+            min=1, metavar="N", help="How many cases. By default all, or 100 in a .html report."
+        ),
+    ] = None,
+    min_precision: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Stop where this share of hits can still be promised."),
+    ] = None,
+    by: By = "probability",
+    one_per: Annotated[
+        str | None, Option(metavar="COL", help="List only the best row of each place.")
+    ] = None,
+    not_within: Annotated[
+        int | None, Option(min=0, metavar="DAYS", help="Leave out what was visited so recently.")
+    ] = None,
+    last_visit: Annotated[
+        str, Option(metavar="COL", help="The date of the last visit, for --not-within.")
+    ] = "last_visit",
+    exclude: Annotated[
+        Path | None, Option(metavar="FILE", help="The ids of cases or places to leave out.")
+    ] = None,
+    must: Annotated[
+        Path | None, Option(metavar="FILE", help="The ids of those that must be visited.")
+    ] = None,
+    severity: Annotated[
+        str | None, Option(metavar="COL", help="A weight by which the measure is multiplied.")
+    ] = None,
+    quota_per: Annotated[
+        str | None, Option(metavar="COL", help="The region or team that quotas are for.")
+    ] = None,
+    quota: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]N", help="The cases for each, or for the one named. Repeatable."),
+    ] = None,
+    random_share: Annotated[
+        float, Option(min=0, max=1, metavar="SHARE", help="Draw this much of the list at random.")
+    ] = 0.0,
+    seed: Annotated[int, Option(metavar="N", help="With the cases, it fixes that draw.")] = 0,
+    id_column: CaseId = None,
+    keep: Keep = None,
+    reasons: Annotated[
+        int, Option(min=0, metavar="N", help="Reasons per case in a table; 0 is fastest.")
+    ] = 5,
+    coverage: Coverage = 0.95,
+    joint: Joint = False,
+    max_width: MaxWidth = None,
+    descriptions: Descriptions = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+) -> None:
+    """Put new cases in order, and say how sure the model is and why."""
+    from shortlist.cli import display
+    from shortlist.tables.sheet import Settings
+    from shortlist.tables.write import TABLE_FORMATS, check_output, check_rows, write_table
+    from shortlist.workflow.list_options import ListOptions
+    from shortlist.workflow.model_file import load_model
+    from shortlist.workflow.ranked import rank_cases
+    from shortlist.workflow.report import USUAL_CASES, write_report
+    from shortlist.workflow.students import Intervals
+
+    check_output(output, [model, cases, descriptions, exclude, must], (".html", *TABLE_FORMATS))
+    is_report = output.suffix.lower() == ".html"
+    ranked = rank_cases(
+        load_model(model),
+        cases,
+        top=top or (USUAL_CASES if is_report and min_precision is None and not quota else None),
+        min_precision=min_precision,
+        options=ListOptions(
+            one_per,
+            not_within,
+            last_visit,
+            exclude,
+            must,
+            severity,
+            quota_per,
+            tuple(quota or ()),
+            random_share,
+            seed,
+        ),
+        by=by,
+        id_column=id_column,
+        keep=keep or (),
+        intervals=Intervals(coverage, joint, max_width),
+        descriptions=descriptions,
+        settings=Settings(decimal, date_order, sheet),
+        progress=display.progress,
+    )
+    if is_report:
+        write_report(ranked, output, display.progress)
+    else:
+        check_rows(output, len(ranked))
+        write_table(ranked.table(reasons, display.progress), output)
+    display.show_list(ranked, output)
+
+
+def explain(
+    model: ModelFile,
+    cases: Annotated[Path, Argument(help="The cases to explain: CSV, Excel or Parquet.")],
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="FILE", help="A .csv, .parquet or .html file.")
+    ],
+    output: Annotated[
+        Literal["probability", "confidence", "credibility", "raw"], Option(help="What to explain.")
+    ] = "probability",
+    tolerance: Annotated[
+        float,
+        Option(min=0, max=1, metavar="SHARE", help="The relative error, where values are sampled."),
+    ] = 0.1,
+    sample: Annotated[
+        int,
+        Option(
+            min=1, max=20_000, metavar="N", help="How many cases a .html report draws at random."
+        ),
+    ] = 1000,
+    coverage: Coverage = 0.95,
+    joint: Joint = False,
+    max_width: MaxWidth = None,
+    id_column: CaseId = None,
+    keep: Keep = None,
+    descriptions: Descriptions = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+) -> None:
+    """Give every column's effect on every case as a table, or chart them in a report."""
+    from shortlist.cli import display
+    from shortlist.tables.sheet import Settings
+    from shortlist.tables.write import check_output
+    from shortlist.workflow.explained import ExplainJob
+    from shortlist.workflow.model_file import load_model
+    from shortlist.workflow.students import Intervals
+
+    check_output(out, [model, cases, descriptions], (".csv", ".parquet", ".html"))
+    job = ExplainJob(
+        load_model(model),
+        cases,
+        output,
+        tolerance,
+        Settings(decimal, date_order, sheet),
+        display.progress,
+        Intervals(coverage, joint, max_width),
+    )
+    if out.suffix.lower() == ".html":
+        done = job.write_report(out, sample, descriptions)
+    else:
+        done = job.write_table(out, id_column, keep or (), descriptions)
+    display.show_explained(done, out)

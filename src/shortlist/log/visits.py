@@ -1,0 +1,107 @@
+"""The rows of a log that count as visits, and an account of all the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, counted
+from shortlist.log.conditions import Condition
+from shortlist.tables.ids import codes_of
+from shortlist.tables.sheet import Sheet
+from shortlist.tables.types import read_as
+
+NO_DAY = np.iinfo(np.int64).min  # as numpy stores a missing date
+
+
+@dataclass(frozen=True)
+class Visits:
+    """One per place and day, in order of day and then of the file."""
+
+    rows: Array  # positions in the log
+    places: Array  # positions in `names`
+    days: Array  # since 1970
+    hits: Array
+    values: Array | None  # what the rule compares, if that is a number
+    names: pd.Series  # of the places that the log has before the day in question
+    latest_rows: Array  # for each place, its last row of any kind
+    latest_days: Array
+    as_of: int
+    notes: list[str]
+
+
+def find_visits(
+    sheet: Sheet, group: str, time: str, target: Condition, where: Sequence[Condition], as_of: Any
+) -> Visits:
+    days = read_as(sheet, time, "date").to_numpy().astype("datetime64[D]").view(np.int64)
+    places, names = codes_of(sheet.cells[group])
+    values = target.numbers(sheet)
+    hits = target.holds(sheet, values)
+    end = int(days.max()) + 1 if as_of is None else _day(as_of)
+    kept, notes = np.ones(len(days), bool), []
+
+    def leave_out(rows: Array, why: str) -> None:
+        if count := int((kept & rows).sum()):
+            notes.append(f"Left out {counted(count, 'row')} {why}.")
+        kept[rows] = False
+
+    leave_out((places < 0) | (days == NO_DAY), f"without {group!r} or {time!r}")
+    if kept.any():
+        leave_out(days >= end, f"from {np.datetime64(end, 'D')} on")
+    earlier = np.flatnonzero(kept)
+    for condition in where:
+        leave_out(
+            condition.holds(sheet, condition.numbers(sheet)) != 1, f"for failing {str(condition)!r}"
+        )
+    leave_out(np.isnan(hits), f"without a result in {target.column!r}")
+    if not kept.any():
+        raise ShortlistError(
+            f"No visit of {sheet.name} is left. {' '.join(notes)} Check the date and the rules."
+        )
+
+    keys = pd.Series(places * 2**22 + days)[kept]
+    shared = keys.index[keys.duplicated(keep=False)].to_numpy()
+    copies = np.zeros(len(days), bool)
+    copies[shared] = sheet.cells.iloc[shared].duplicated()
+    leave_out(copies, "for repeating an earlier row exactly")
+    shared = shared[~copies[shared]]
+    # A failed visit is not undone by a second look on the same day.
+    badness = hits if values is None else values * (-1 if "<" in target.sign else 1)
+    shared = shared[np.argsort(-badness[shared], kind="stable")]
+    copies[shared] = keys[shared].duplicated()
+    leave_out(copies, "on the same day as a visit to that place with a result as bad or worse")
+
+    earlier = earlier[_by_day(days[earlier])]
+    rows, latest = earlier[kept[earlier]], np.full(len(names), -1)
+    np.maximum.at(latest, places[earlier], np.arange(len(earlier)))
+    known = latest >= 0
+    return Visits(
+        rows=rows,
+        places=(np.cumsum(known) - 1)[places[rows]],
+        days=days[rows],
+        hits=hits[rows],
+        values=None if values is None else values[rows],
+        names=names[known].reset_index(drop=True),
+        latest_rows=earlier[latest[known]],
+        latest_days=days[earlier[latest[known]]],
+        as_of=end,
+        notes=sheet.notes + notes,
+    )
+
+
+def _by_day(days: Array) -> Array:
+    days = days - days.min()
+    # In two bytes, numpy sorts them by radix.
+    return np.argsort(days.astype(np.min_scalar_type(days.max())), kind="stable")
+
+
+def _day(date: Any) -> int:
+    try:
+        return int(
+            np.datetime64(pd.to_datetime(str(date), format="ISO8601").date(), "D").view(np.int64)
+        )
+    except ValueError:
+        raise ShortlistError(f"The date {date!r} cannot be read; give year-month-day.") from None

@@ -1,0 +1,130 @@
+"""List rules as a user gives them, by columns and files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, counted, listing
+from shortlist.ranking.rules import ListRules
+from shortlist.tables.formats import open_sheet
+from shortlist.tables.ids import codes_of, matches
+from shortlist.tables.sheet import Settings, Sheet
+from shortlist.tables.types import read_as
+from shortlist.workflow.cases import LAST_VISIT
+from shortlist.workflow.fitted import Summary
+
+
+@dataclass(frozen=True)
+class ListOptions:
+    one_per: str | None = None
+    not_within: int | None = None
+    last_visit: str = LAST_VISIT
+    exclude: Path | None = None
+    must: Path | None = None
+    severity: str | None = None
+    quota_per: str | None = None
+    quota: Sequence[str] = ()
+    random_share: float = 0.0
+    seed: int = 0
+
+    def rules(self, sheet: Sheet, summary: Summary, ids: pd.Series) -> ListRules | None:
+        """For these cases. Ids that they lack are added to the sheet's notes."""
+        if self == ListOptions(seed=self.seed):
+            return None
+        exclude = {}
+        if self.not_within is not None:
+            exclude["--not-within"] = self._too_soon(sheet, summary)
+        names = [str(ids.name), *filter(None, [self.one_per, summary.group])]
+        if self.exclude is not None:
+            exclude["--exclude"] = _named_in(self.exclude, sheet, names, all_there=False)
+        severity = None
+        if self.severity is not None:
+            [heading] = sheet.require([self.severity], "check the name after --severity")
+            severity = read_as(sheet, heading, "number")
+        place = None
+        if self.one_per is not None:
+            place = _levels(sheet, self.one_per, "--one-per")
+        region, quota = self._quotas(sheet)
+        must = None if self.must is None else _named_in(self.must, sheet, names, all_there=True)
+        return ListRules(
+            place, exclude, must, severity, region, quota, self.random_share, self.seed, ids
+        )
+
+    def words(self, rules: ListRules | None) -> list[str]:
+        """What the rules left out."""
+        why = {
+            "--not-within": f"visited in the last {counted(self.not_within or 0, 'day')}",
+            "--exclude": f"named in {self.exclude and self.exclude.name}",
+        }
+        left_out = rules.exclude.items() if rules else ()
+        return [f"Left out {counted(int(it.sum()), 'case')} {why[name]}." for name, it in left_out]
+
+    def _too_soon(self, sheet: Sheet, summary: Summary) -> Array:
+        remedy = (
+            "--not-within needs the date of each last visit, so name its column with --last-visit"
+        )
+        last = read_as(sheet, sheet.require([self.last_visit], remedy)[0], "date")
+        planned = pd.Series(pd.Timestamp.today(), last.index)
+        if (
+            summary.time
+            and (heading := sheet.find(summary.time))
+            and heading != sheet.find(self.last_visit)
+        ):
+            planned = read_as(sheet, heading, "date").fillna(planned)
+        return np.asarray((planned.dt.floor("D") - last.dt.floor("D")).dt.days <= self.not_within)
+
+    def _quotas(self, sheet: Sheet) -> tuple[pd.Series | None, dict[str, int] | None]:
+        if bool(self.quota_per) != bool(self.quota):
+            raise ShortlistError("--quota and --quota-per go together; give both.")
+        if self.quota_per is None:
+            return None, None
+        regions = _levels(sheet, self.quota_per, "--quota-per")
+        names, quota = regions.dropna().drop_duplicates(), dict[str, int]()
+        for text in self.quota:
+            name, _, size = (part.strip() for part in text.rpartition("="))
+            if not size.isdecimal():
+                raise ShortlistError(f"--quota {text!r} cannot be read; write 10, or north=10.")
+            if name:
+                [at] = matches(pd.Series([name]), names)
+                quota[name if at < 0 else names.iloc[at]] = int(size)
+            else:
+                quota = dict.fromkeys(names, int(size)) | quota
+        return regions, quota
+
+
+def _levels(sheet: Sheet, name: str, option: str) -> pd.Series:
+    codes, names = codes_of(sheet.cells[sheet.require([name], f"check the name after {option}")[0]])
+    return pd.Series(names.array.take(codes, allow_fill=True))
+
+
+def _named_in(path: Path, sheet: Sheet, names: list[str], all_there: bool) -> Array:
+    """Which cases a file names, by their id or their place. A single column needs no header."""
+    names = [name for name in names if sheet.find(name)]
+    if not names:
+        raise ShortlistError(f"{path.name} cannot name cases that have no id; give --id.")
+    listed = open_sheet(path, names, Settings(), may_be_empty=True)
+    name = next(filter(listed.find, names), None)
+    if name is None and listed.cells.shape[1] > 1:
+        raise ShortlistError(
+            f"{path.name} has no column {listing(dict.fromkeys(names))}; add one of those."
+        )
+    codes, known = codes_of(sheet.cells[sheet.require([name or names[0]])[0]])
+    wanted = codes_of(listed.cells[listed.require([name])[0]] if name else listed.cells.iloc[:, 0])[
+        1
+    ]
+    at = matches(wanted, known)
+    if name is None:
+        # Its first line is an id if a case has it. If it looks like one, it is one that none has.
+        first = pd.Series(listed.cells.columns[:1])
+        if (found := matches(first, known))[0] >= 0 or any(map(str.isdigit, first[0])):
+            wanted, at = pd.concat([first, wanted], ignore_index=True), np.append(found, at)
+    if (at < 0).any():
+        absent = f"{path.name} names {listing(wanted[at < 0], 3)}, which {sheet.name} does not have"
+        if all_there:
+            raise ShortlistError(f"{absent}; add those cases, or take them off that list.")
+        sheet.notes.append(f"{absent}.")
+    return np.isin(codes, at[at >= 0])
