@@ -26,6 +26,7 @@ BENCHMARKS = (
     "thesis",
     "comparison",
     "logs",
+    "web",
 )
 
 if __name__ == "__main__":

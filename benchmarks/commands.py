@@ -29,8 +29,8 @@ def run():
                 against(f"{target} s", seconds < target) if target else "none",
             )
 
-        report("`demo`, first run, compiling", "demo", target=120)
-        report("`demo`, again", "demo")
+        report("`demo`, first run, compiling", "demo", "--no-serve", target=120)
+        report("`demo`, again", "demo", "--no-serve")
         report("`--help`", "--help", repeats=3)
         _, cases = data.write_chicago(folder)
         report("`fit`, Chicago", "fit", "history.csv", *data.CHICAGO_ROLES, "-o", "food")

@@ -60,7 +60,15 @@ def test_every_table_format_holds_the_librarys_list(shortlist, fit, files):
             name,
         )
         listed = read(name)
-        assert list(listed) == ["id", *measures, "firm", "reason_1", "reason_2", "unfamiliar"]
+        assert list(listed) == [
+            "id",
+            *measures,
+            "firm",
+            "reason_1",
+            "reason_2",
+            "last_findings",
+            "unfamiliar",
+        ]
         assert listed[["id", "firm"]].equals(
             cases.loc[expected.row, ["id", "firm"]].reset_index(drop=True)
         )

@@ -7,6 +7,7 @@ import altair as alt
 from shortlist.charts.palette import INK, LOWERS, MUTED, RAISES
 from shortlist.charts.segments import Segment
 from shortlist.charts.style import TICKS, by_sign, styled
+from shortlist.language import _
 
 _WHISKERS = 20  # pixels for the intervals
 
@@ -52,9 +53,9 @@ def _forces(title: str | None, percent: bool, intervals: bool) -> Any:
     at = alt.Chart().encode(x=alt.X("start:Q", axis=axis).scale(zero=False, nice=False, padding=36))
     pushes = at.transform_filter("isValid(datum.effect)").encode(
         tooltip=[
-            alt.Tooltip("name:N", title="Reason"),
-            alt.Tooltip("effect:Q", title="Effect", format=effect),
-            alt.Tooltip("error:Q", title="Standard error", format=small),
+            alt.Tooltip("name:N", title=_("Reason")),
+            alt.Tooltip("effect:Q", title=_("Effect"), format=effect),
+            alt.Tooltip("error:Q", title=_("Standard error"), format=small),
         ],
     )
     middles = pushes.transform_calculate(middle="(datum.start + datum.end) / 2").encode(
@@ -84,8 +85,12 @@ def _forces(title: str | None, percent: bool, intervals: bool) -> Any:
     )
 
     def marker(kind: str, words: str, top: int, colour: str, weight: Any) -> list[alt.Chart]:
+        value = f"format(datum.start, '{number}')"
+        if percent:  # never rounded to a certainty that it is not
+            value = f"inrange(datum.start, [0.995, 1 - 1e-9]) ? '>99%' : {value}"
+            value = f"inrange(datum.start, [1e-9, 0.005]) ? '<1%' : {value}"
         point = at.transform_filter(alt.datum.kind == kind).transform_calculate(
-            words=f"'{words} ' + format(datum.start, '{number}')"
+            words=f"'{words} ' + ({value})"
         )
         # The average's line stops short of the output's words when the two are close.
         solid = kind == "output"
@@ -107,8 +112,8 @@ def _forces(title: str | None, percent: bool, intervals: bool) -> Any:
         numbers.encode(text="number:N"),
         names.encode(text="name:N", color=side),
         *(_whiskers(pushes, side) if intervals else []),
-        *marker("base", "average", 6, MUTED, 400),
-        *marker("output", "this case", 24, INK, 700),
+        *marker("base", _("average"), 6, MUTED, 400),
+        *marker("output", _("this case"), 24, INK, 700),
     )
     return chart.properties(height=98 + below)
 

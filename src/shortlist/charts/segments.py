@@ -50,6 +50,7 @@ def force_segments(
                     "start": start,
                     "end": start - effect,
                     "effect": effect,
+                    **({"feature": members[0]} if number else {"count": len(members)}),
                     "error": float(np.linalg.norm(stderr[members])),
                 }
             )

@@ -12,6 +12,7 @@ import shortlist
 from shortlist.cli.fit_commands import demo, fit, prepare
 from shortlist.cli.list_commands import explain, rank
 from shortlist.cli.report_commands import compare, evaluate
+from shortlist.cli.server_commands import backup, serve, user
 from shortlist.errors import ShortlistError
 
 app = typer.Typer(
@@ -38,7 +39,7 @@ def options(
     pass
 
 
-for command in (demo, prepare, fit, rank, explain, compare, evaluate):
+for command in (demo, prepare, fit, rank, explain, compare, evaluate, serve, user, backup):
     app.command()(command)
 
 

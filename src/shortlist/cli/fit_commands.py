@@ -16,6 +16,7 @@ from shortlist.cli.options import (
     HistoryId,
     Normalise,
     Pooled,
+    Port,
     Positive,
     Score,
     SheetName,
@@ -23,15 +24,17 @@ from shortlist.cli.options import (
     Target,
     Time,
 )
+from shortlist.cli.server_commands import serve_demo
 
 
 def demo(
     output: Annotated[
         Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")
     ] = Path("shortlist-demo"),
-    no_serve: Annotated[bool, Option("--no-serve", help="Only write files.", hidden=True)] = False,
+    no_serve: Annotated[bool, Option("--no-serve", help="Only write the files.")] = False,
+    port: Port = 8000,
 ) -> None:
-    """Fit, rank and explain a simulated fleet of ships, and write the report."""
+    """Fit, rank and explain a simulated fleet of ships, and serve it in the web app."""
     from shortlist.cli import display
     from shortlist.workflow.demo import REPORT, run_demo
 
@@ -39,6 +42,8 @@ def demo(
     display.say("Simulated data: no ship, owner or inspection in it is real.\n", "bold")
     display.show_model(ranked.model, columns=False)
     display.show_list(ranked, output / REPORT)
+    if not no_serve:
+        serve_demo(output, port)
 
 
 def prepare(

@@ -74,3 +74,13 @@ CalibrateBy = Annotated[
 ]
 Smooth = Annotated[bool, Option("--smooth", help="Break ties between scores at random, seeded.")]
 ReportFile = Annotated[Path, Option("--out", "-o", metavar="FILE", help="The .html file to write.")]
+DATABASE = "shortlist.db"
+DatabaseAddress = Annotated[
+    str,
+    Option(
+        metavar="URL", envvar="SHORTLIST_DATABASE", help="A SQLite file, or a postgresql:// URL."
+    ),
+]
+Port = Annotated[
+    int, Option(min=0, max=65535, metavar="N", help="The port to serve on; 0 for any.")
+]

@@ -100,9 +100,10 @@ def call(method: Any, layout: Layout, rows: Rows) -> Array:
             f"For {rows.shape[0]} rows the model returned {result.dtype} of shape "
             f"{result.shape}; it must return a number, or a number per class, for each row."
         )
+    result = np.array(result.reshape(len(result), -1).T, float, order="C")
     if not np.isfinite(result).all():
         raise ShortlistError(
             "The model returned NaN or infinity for some rows; make it handle missing and "
             "extreme values."
         )
-    return np.array(result.reshape(len(result), -1).T, float, order="C")
+    return result

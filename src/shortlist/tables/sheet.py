@@ -71,14 +71,11 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The header's spelling of `name`."""
-        header = self.cells.columns
-        found = header[header == name].tolist() or [h for h in header if fold(h) == fold(name)]
-        if len(found) > 1:
-            raise ShortlistError(f"{self.name} has several columns named {name!r}; rename them.")
-        return found[0] if found else None
+        return _spelling(self.name, self.cells.columns.tolist(), name)
 
     def require(self, names: Iterable[str], remedy: str = "check the name") -> list[str]:
-        found = {name: self.find(name) for name in names}
+        header = self.cells.columns.tolist()
+        found = {name: _spelling(self.name, header, name) for name in names}
         if missing := [name for name, spelling in found.items() if spelling is None]:
             others = [name for name in self.cells.columns if name not in found.values()]
             near = get_close_matches(missing[0], others, 1, 0.75)
@@ -97,6 +94,13 @@ class Sheet:
         return ShortlistError(
             f"Column {name!r} of {self.name} has {self.first(name, where)}, {problem}."
         )
+
+
+def _spelling(file: str, header: list[str], name: str) -> str | None:
+    found = [name] * header.count(name) or [it for it in header if fold(it) == fold(name)]
+    if len(found) > 1:
+        raise ShortlistError(f"{file} has several columns named {name!r}; rename them.")
+    return found[0] if found else None
 
 
 def tidy(cells: pd.DataFrame) -> pd.DataFrame:

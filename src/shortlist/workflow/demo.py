@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from shortlist.errors import ShortlistError
 from shortlist.tables.write import write_table
@@ -13,7 +14,23 @@ from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.ranked import RankedList, rank_cases
 from shortlist.workflow.report import USUAL_CASES, write_report
 
-REPORT = "simulated_list.html"
+REPORT, MODEL = "simulated_list.html", "simulated_fleet.shortlist"
+ROLES: dict[str, Any] = {
+    "target": "violation",
+    "id": "inspection_id",
+    "group": "ship",
+    "time": "date",
+    "drop": ("owner",),
+}
+LIST_CHOICES: dict[str, Any] = {
+    "top": USUAL_CASES,
+    "id_column": "ship",
+    "keep": ["ship_type", "owner"],
+}
+
+
+def table_path(folder: Path, name: str) -> Path:
+    return folder / f"simulated_{name}.csv"
 
 
 def run_demo(folder: Path, progress: Progress = silent) -> RankedList:
@@ -31,20 +48,11 @@ def run_demo(folder: Path, progress: Progress = silent) -> RankedList:
             "cases": fleet.cases,
             "descriptions": fleet.descriptions,
         }
-        history, cases, descriptions = paths = [folder / f"simulated_{name}.csv" for name in tables]
+        history, cases, descriptions = paths = [table_path(folder, name) for name in tables]
         for table, path in zip(tables.values(), paths, strict=True):
             write_table(table, path)
-    roles = Roles("violation", id="inspection_id", group="ship", time="date", drop=("owner",))
-    model = fit(history, roles, descriptions=descriptions, progress=progress)
-    model_path = folder / "simulated_fleet.shortlist"
-    save_model(replace(model, summary=replace(model.summary, simulated=True)), model_path)
-    ranked = rank_cases(
-        load_model(model_path),
-        cases,
-        top=USUAL_CASES,
-        id_column="ship",
-        keep=["ship_type", "owner"],
-        progress=progress,
-    )
+    model = fit(history, Roles(**ROLES), descriptions=descriptions, progress=progress)
+    save_model(replace(model, summary=replace(model.summary, simulated=True)), folder / MODEL)
+    ranked = rank_cases(load_model(folder / MODEL), cases, progress=progress, **LIST_CHOICES)
     write_report(ranked, folder / REPORT, progress)
     return ranked

@@ -3,23 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from shortlist.errors import ShortlistError, listing
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings, fold
 from shortlist.tables.types import read_as, text_of
 
+Descriptions: TypeAlias = dict[str, list[str]]
 _WORDS = ("description", "meaning", "label")
-
-
 _REASON, _KNOWN = "reason", "known when planning"
 
 
-def read_descriptions(path: Path, names: Iterable[str]) -> dict[str, list[str]]:
-    """For those of `names` that the table describes: words, unit, the reason that it is part of,
-    and "no" if it is unknown when planning. Older model files have only the first two."""
+def read_descriptions(path: Path, names: Iterable[str] | None = None) -> Descriptions:
+    """For each column that the table describes, or those among `names`: words, unit, the reason
+    that it is part of, and "no" if it is unknown when planning. Older model files have two."""
     sheet = open_sheet(path, ["column", *_WORDS, "unit", _REASON, _KNOWN], Settings())
     words = next(filter(sheet.find, _WORDS), _WORDS[0])
     headings = sheet.require(
@@ -37,6 +38,8 @@ def read_descriptions(path: Path, names: Iterable[str]) -> dict[str, list[str]]:
             "keep one row for each column."
         )
     exact = {name: rest for name, *rest in rows.to_numpy().tolist()}
+    if names is None:
+        return exact
     folded = {fold(name): rest for name, rest in exact.items()}
     found = {name: rest for name in names if (rest := exact.get(name) or folded.get(fold(name)))}
     if not found:
@@ -44,6 +47,12 @@ def read_descriptions(path: Path, names: Iterable[str]) -> dict[str, list[str]]:
             f"{sheet.name} describes none of the model's columns; put their names under 'column'."
         )
     return found
+
+
+def as_table(descriptions: Descriptions) -> pd.DataFrame:
+    """What `read_descriptions` reads."""
+    rows = [[name, *about, "", "", ""][:5] for name, about in descriptions.items()]
+    return pd.DataFrame(rows, columns=["column", _WORDS[0], "unit", _REASON, _KNOWN], dtype="str")
 
 
 def titles(descriptions: dict[str, list[str]]) -> dict[str, str]:

@@ -14,6 +14,7 @@ from shortlist.conformal.scoring import Scoring
 from shortlist.errors import ShortlistError, listing
 from shortlist.explain.approximate.explainer import ApproximateExplainer, Memory
 from shortlist.explain.explainer import Explainer
+from shortlist.labels import position_of
 from shortlist.models.predictor import Predictor
 from shortlist.workflow.columns import Column
 from shortlist.workflow.descriptions import joined
@@ -89,6 +90,10 @@ class FittedModel:
         )
         clf.novelty_ = self.novelty
         return clf
+
+    @property
+    def positive(self) -> int:
+        return position_of(self.summary.positive, self.stored.classes_)
 
     @property
     def together(self) -> dict[str, list[str]]:

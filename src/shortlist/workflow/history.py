@@ -32,10 +32,12 @@ class Roles:
     group: str | None = None
     time: str | None = None
     drop: tuple[str, ...] = ()
+    picked: str | None = None  # says yes for a model's own picks, which train but never calibrate
 
     def reasons(self) -> dict[str, str]:
         """Why each of them is left out."""
         named = {self.time: "time", self.group: "group", self.id: "id", self.target: "target"}
+        named[self.picked] = "mark of a model's picks"
         return dict.fromkeys(self.drop, "dropped with --drop") | {
             name: f"the {role}" for name, role in named.items() if name is not None
         }
@@ -53,6 +55,13 @@ class History:
     @property
     def hits(self) -> Array:
         return np.asarray(self.labels == self.positive)
+
+    def picked(self) -> Array:
+        if self.roles.picked is None:
+            return np.zeros(len(self.labels), bool)
+        return np.asarray(
+            read_as(self.sheet, self.sheet.require([self.roles.picked])[0], "yes/no") == 1
+        )
 
     def groups(self) -> Array | None:
         if self.roles.group is None:

@@ -5,27 +5,33 @@ from typing import Any
 
 import jinja2
 
+from shortlist import language
 from shortlist.charts import palette, render
+from shortlist.language import _, ngettext
 from shortlist.tables.write import replacing
 from shortlist.workflow import wording
 
 
-def write_page(template: str, path: Path, **values: Any) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("shortlist.workflow"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+def equip(environment: jinja2.Environment) -> jinja2.Environment:
+    """Give it what all pages use."""
+    environment.add_extension("jinja2.ext.i18n")
+    environment.install_gettext_callables(_, ngettext, newstyle=True)  # type: ignore[attr-defined]
+    environment.autoescape, environment.undefined = True, jinja2.StrictUndefined
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.globals.update(palette=palette, language=language, script=render.script)
     environment.filters.update(
         percent=wording.percent,
         points=wording.points,
         give_or_take=wording.give_or_take,
-        count="{:,.0f}".format,
+        count=wording.count,
+        listed=wording.listed_words,
+        finding=wording.finding_words,
     )
-    page = environment.get_template(template).render(
-        script=render.script(), palette=palette, **values
-    )
+    return environment
+
+
+def write_page(template: str, path: Path, **values: Any) -> None:
+    environment = equip(jinja2.Environment(loader=jinja2.PackageLoader("shortlist.workflow")))
+    page = environment.get_template(template).render(values)
     with replacing(path) as file:
         file.write(page.encode())

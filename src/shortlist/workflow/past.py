@@ -54,9 +54,8 @@ class PastCases:
 
     def findings(self, groups: pd.Series, before: pd.Series | None) -> pd.Series:
         """Each place's last outcomes here, from before its own time if that is given."""
-        past = pd.DataFrame({"time": self.times, "hit": self.hits})
         codes, names = codes_of(pd.Series(self.groups, dtype="str").replace("", None))
-        visits, found = past.groupby(codes).indices, []
+        visits, found = pd.Series(codes).groupby(codes).indices, []
         limits = [""] * len(groups) if before is None else text_of(before).fillna("")
         for at, limit in zip(matches(groups, names), limits, strict=True):
             own = [row for row in visits.get(at, []) if at >= 0 and self._is_before(row, limit)]

@@ -176,10 +176,14 @@ def usual_values(typed: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
 
 def set_aside(examples: Examples) -> Array:
     """The rows that calibrate. They have no say in the choice of columns or model."""
-    labels, *units = map(
-        examples.own, (examples.history.labels, examples.all_groups, examples.all_times)
-    )
-    held = hold_out(labels, CALIBRATION_SHARE, np.random.default_rng(0), *units)
+    history = examples.history
+    whole = history.labels, examples.all_groups, examples.all_times, history.picked()
+    labels, groups, time, picked = map(examples.own, whole)
+    if groups is not None and time is None:  # no group may be on both sides
+        picked = picked | np.asarray(pd.Series(groups).isin(pd.Series(groups[picked]).dropna()))
+    free, held = ~picked, np.zeros(len(labels), bool)
+    units = (None if each is None else each[free] for each in (groups, time))
+    held[free] = hold_out(labels[free], CALIBRATION_SHARE, np.random.default_rng(0), *units)
     _check_split(examples.history, labels, held)
     return held
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shortlist.language import N_, _, local_number, ngettext
 from shortlist.ranking.hit_rate import Expectation
+from shortlist.ranking.rules import HIGHEST, MUST, RANDOM
 from shortlist.tables.sheet import as_text
 from shortlist.workflow.columns import Column, as_days
 from shortlist.workflow.fitted import Performance
@@ -25,7 +27,11 @@ def percent(share: float) -> str:
 
 
 def _in_prose(share: float) -> str:
-    return percent(share).replace(">", "over ").replace("<", "under ")
+    return {">99%": _("over 99%"), "<1%": _("under 1%")}.get(percent(share), percent(share))
+
+
+def count(number: float) -> str:
+    return local_number(f"{number:,.0f}")
 
 
 def points(effect: float) -> str:
@@ -35,7 +41,7 @@ def points(effect: float) -> str:
     ('+4.1', '−0.04')
     """
     size = abs(100 * effect)
-    return ("+" if effect > 0 else "−") + (f"{size:.1f}" if size >= 0.1 else f"{size:.2f}")
+    return ("+" if effect > 0 else "−") + local_number(f"{size:.{1 if size >= 0.1 else 2}f}")
 
 
 def give_or_take(reach: float | None) -> str:
@@ -47,18 +53,19 @@ def give_or_take(reach: float | None) -> str:
     if not reach:
         return ""
     decimals = 1 if reach >= 0.001 else 2
-    return f" ± {math.ceil(reach * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}"
+    size = math.ceil(reach * 10 ** (decimals + 2)) / 10**decimals
+    return local_number(f" ± {size:.{decimals}f}")
 
 
 def value_words(column: Column, value: Any, unit: str) -> str:
     if pd.isna(value):
-        return "missing"
+        return _("missing")
     if column.kind in ("text", "date"):
         return as_text(value)
     if column.kind == "yes/no" and value in (0, 1) and not unit:
-        return "yes" if value else "no"
+        return _("yes") if value else _("no")
     # Without a unit, four or five digits may be a year or a postal code.
-    number = _number(column, value, grouped=bool(unit) or abs(value) >= 100_000)
+    number = local_number(_number(column, value, grouped=bool(unit) or abs(value) >= 100_000))
     return number + unit if unit[:1] in "%°" else f"{number} {unit}"
 
 
@@ -79,48 +86,83 @@ def standing(column: Column, value: Any) -> tuple[str, str]:
         return _how_common(column.missing)
     if column.kind == "text":
         if value not in column.levels:
-            return "rare", "seldom or never seen in past cases"
+            return _("rare"), _("seldom or never seen in past cases")
         return _how_common(column.levels[value])
     if not column.percentiles:
-        return "rare", "never filled in for past cases"
+        return _("rare"), _("never filled in for past cases")
     number = as_days(value) if column.kind == "date" else value
     below = bisect_left(column.percentiles, number) / 101
     above = 1 - bisect_right(column.percentiles, number) / 101
     if column.kind == "yes/no" and value in (0, 1):
         return _how_common((1 - below - above) * (1 - column.missing))
-    high, low = ("late", "early") if column.kind == "date" else ("high", "low")
-    word, share, than = (high, below, "above") if below > above else (low, above, "below")
+    share, is_high = max(below, above), below > above
     if share < 0.7:
-        return "typical", "neither high nor low"
-    return (
-        f"very {word}" if share >= 0.95 else word,
-        f"{than} about {min(share, 0.99):.0%} of past cases",
-    )
+        return _("typical"), _("neither high nor low")
+    than = _("above about %s of past cases") if is_high else _("below about %s of past cases")
+    return _(
+        _EXTREMES[column.kind == "date"][is_high][share >= 0.95]
+    ), than % f"{min(share, 0.99):.0%}"
+
+
+_EXTREMES = (
+    ((N_("low"), N_("very low")), (N_("high"), N_("very high"))),
+    ((N_("early"), N_("very early")), (N_("late"), N_("very late"))),
+)
 
 
 def _how_common(share: float) -> tuple[str, str]:
-    word = "rare" if share < 0.05 else "uncommon" if share < 0.25 else "common"
-    return word, f"as in {_in_prose(share)} of past cases"
+    word = _("rare") if share < 0.05 else _("uncommon") if share < 0.25 else _("common")
+    return word, _("as in %s of past cases") % _in_prose(share)
 
 
 def hit_rate_words(hits: int, alike: int) -> str:
-    were = "was a hit" if hits == 1 else "were hits"
-    return f"Of the {alike:,} held-out cases that scored most like this one, {hits:,} {were}."
+    return ngettext(
+        "Of the %(alike)s held-out cases that scored most like this one, %(hits)s was a hit.",
+        "Of the %(alike)s held-out cases that scored most like this one, %(hits)s were hits.",
+        hits,
+    ) % {"alike": count(alike), "hits": count(hits)}
 
 
-PROBABILITY_WORDS = "The model’s own estimate of the chance of a hit."
+def probability_words() -> str:
+    return _("The model’s own estimate of the chance of a hit.")
 
 
 def confidence_words(confidence: float, is_plain: bool) -> str:
     """Confidence is not the chance of being right, so it is never worded as one."""
     if is_plain:
-        return f"Looks riskier than {_in_prose(confidence)} of held-out cases that were not hits."
-    return f"Fits every other outcome worse than {_in_prose(confidence)} of comparable cases do."
+        words = _("Looks riskier than %s of held-out cases that were not hits.")
+    else:
+        words = _("Fits every other outcome worse than %s of comparable cases do.")
+    return words % _in_prose(confidence)
 
 
 def credibility_words(credibility: float, pooled: bool) -> str:
-    others = "held-out cases fit their own outcome" if pooled else "held-out hits"
-    return f"Fits a hit at least as well as {_in_prose(credibility)} of {others}."
+    if pooled:
+        words = _("Fits a hit at least as well as %s of held-out cases fit their own outcome.")
+    else:
+        words = _("Fits a hit at least as well as %s of held-out hits.")
+    return words % _in_prose(credibility)
+
+
+def listed_words(why: str) -> str:
+    """A list's `why_listed`, in the reader's language."""
+    if why.startswith(f"{HIGHEST} in "):
+        return _("among the highest in %s") % why.removeprefix(f"{HIGHEST} in ")
+    return {MUST: _("must be visited"), RANDOM: _("drawn at random")}.get(
+        why, _("among the highest")
+    )
+
+
+def finding_words(finding: str) -> tuple[str, bool]:
+    """One of a case's last findings in the reader's language, and whether it was a hit."""
+    for ending, words, is_hit in (
+        (": no hit", ": " + _("no hit"), False),
+        (": hit", ": " + _("hit"), True),
+        (" (hit)", " (" + _("hit") + ")", True),
+    ):
+        if finding.endswith(ending):
+            return finding.removesuffix(ending) + words, is_hit
+    return finding, False
 
 
 def expectation_words(expected: Expectation, cases: int) -> str:
@@ -134,6 +176,13 @@ def verdict(performance: Performance, column: str) -> str:
     """Better only where the 95% interval says so. `column` is the best single one, in words."""
     lead, margin = performance.auc - performance.rule_auc, performance.lead_margin
     if performance.auc - performance.auc_margin <= 0.5:
-        return "The model ranks held-out cases no better than chance."
-    how = "and better" if lead > margin else "but worse" if lead < -margin else "but no better"
-    return f"The model ranks held-out cases better than chance, {how} than “{column}” alone."
+        return _("The model ranks held-out cases no better than chance.")
+    if lead > margin:
+        words = _("The model ranks held-out cases better than chance, and better than “%s” alone.")
+    elif lead < -margin:
+        words = _("The model ranks held-out cases better than chance, but worse than “%s” alone.")
+    else:
+        words = _(
+            "The model ranks held-out cases better than chance, but no better than “%s” alone."
+        )
+    return words % column

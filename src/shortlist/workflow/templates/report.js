@@ -1,27 +1,8 @@
-// Plots are drawn when they first show, so a long list opens at once.
-function draw(entry) {
-  const plot = entry.querySelector(".why:not([hidden]) .plot");
-  if (!entry.open || entry.hidden || plot.drawnAt === plot.offsetWidth) return;
-  plot.drawnAt = plot.offsetWidth;
-  const spec = { ...chart, width: plot.offsetWidth, padding: 0 };
-  spec.autosize = { type: "fit-x", contains: "padding" };
-  spec.datasets = { segments: JSON.parse(plot.dataset.segments) };
-  window.vegaEmbed(plot, spec, { actions: false, renderer: "svg" });
-}
-
 const entries = [...document.querySelectorAll(".case")];
+const draw = (entry) => entry.open && !entry.hidden && drawPlot(entry, chart);
 for (const entry of entries) {
   entry.addEventListener("toggle", () => draw(entry));
-  entry.querySelector(".switch").addEventListener("click", ({ target }) => {
-    if (!target.value) return;
-    for (const button of entry.querySelectorAll(".switch button")) {
-      button.setAttribute("aria-pressed", button === target);
-    }
-    for (const why of entry.querySelectorAll(".why")) {
-      why.hidden = why.dataset.output !== target.value;
-    }
-    draw(entry);
-  });
+  withSwitch(entry, () => draw(entry));
 }
 
 document.getElementById("search").addEventListener("input", ({ target }) => {

@@ -1,0 +1,1 @@
+"""What the web app keeps, in SQLite or PostgreSQL."""

@@ -1,0 +1,160 @@
+"""The worklist, a case, and its record."""
+
+from typing import Any
+
+from flask import Blueprint, Response, flash, g, redirect, render_template, url_for
+
+from shortlist.charts.force import force_template
+from shortlist.errors import ShortlistError
+from shortlist.language import N_, _
+from shortlist.store.work import ACTIONS, LONGEST_NOTE, STATES
+from shortlist.web import forms
+from shortlist.web.access import allow, is_blind
+from shortlist.web.maps import map_of
+from shortlist.web.site import site
+from shortlist.workflow.cards import Card, in_words, reason_of
+
+routes = Blueprint("cases", __name__)
+STATE_WORDS = {
+    "open": N_("Open"),
+    "taken": N_("Taken"),
+    "inspecting": N_("To be inspected"),
+    "skipped": N_("Not inspected"),
+    "done": N_("Inspected"),
+}
+REASONS = {
+    "inspect": {
+        "advice": N_("I follow the list"),
+        "own": N_("I have my own grounds too"),
+        "nearby": N_("It is on my way"),
+    },
+    "skip": {
+        "absent": N_("Not there, or closed"),
+        "recent": N_("Visited recently"),
+        "disagree": N_("I see no risk"),
+        "time": N_("No time"),
+        "other": N_("Another reason"),
+    },
+}
+FACTS = ("id", "kept", "findings")  # all that a blind list shows of a card
+
+
+@routes.context_processor
+def _words() -> dict[str, Any]:
+    return {"states": STATE_WORDS, "reasons": REASONS}
+
+
+@routes.get("/")
+@allow("inspector")
+def worklist() -> str:
+    everything, number = site.work.all_lists(), forms.number("list")
+    if not everything:
+        return render_template("no_list.html")
+    listed = forms.found(next((it for it in everything if number in (None, it.id)), None))
+    show = forms.choice("show", ("", "mine", *STATES))
+    after, before, is_own = forms.number("after") or 0, forms.number("before"), show == "mine"
+    by_number = is_own or is_blind(listed)  # one's own cases come from every list
+    rows, more = site.work.page(
+        None if is_own else listed.id,
+        blind=by_number,
+        state="" if is_own else show,
+        holder=g.person.id if is_own else None,
+        search=forms.text("q"),
+        after=after,
+        before=before,
+    )
+    edges = [row.id if by_number else row.rank for row in rows]
+    hidden = {it.id for it in everything if is_blind(it)}
+    return render_template(
+        "worklist.html",
+        listed=listed,
+        lists=everything,
+        about=site.published(listed.id).about,
+        blind=is_blind(listed),
+        lines=[_line(row, row.list in hidden) for row in rows],
+        asked={"list": number, "show": show or None, "q": forms.text("q") or None},
+        before=edges[0] if edges and (after if before is None else more) else None,
+        after=edges[-1] if edges and (more or before is not None) else None,
+    )
+
+
+def _line(row: Any, blind: bool) -> dict[str, Any]:
+    published, line = site.published(row.list), visible(row.line, blind)
+    if line.get("first"):
+        line["reason"] = reason_of(line["first"], line["values"], published.describer)
+    return line | {
+        "number": row.id,
+        "state": row.state,
+        "holder": row.holder_name,
+        "outcome": row.outcome and published.outcomes[row.outcome],
+        "is_hit": row.outcome == published.about["positive"],
+    }
+
+
+def visible(card: Card, blind: bool) -> Card:
+    """What is hidden goes no further than this, so no page or answer can let it slip."""
+    return {name: card[name] for name in FACTS if name in card} if blind else dict(card)
+
+
+def look_at(number: int) -> tuple[Any, Card, Any]:
+    """A case, what this person may see of its card, and its record. The look is recorded."""
+    case = forms.found(site.work.case(number))
+    blind, record = is_blind(case), site.work.record(number)
+    site.work.saw(case, g.person.id, blind, record)
+    return case, visible(case.content, blind), record
+
+
+def _parts(number: int) -> dict[str, Any]:
+    case, card, record = look_at(number)
+    published = site.published(case.list)
+    return {
+        "case": case,
+        "blind": is_blind(case),
+        "card": card if is_blind(case) else in_words(card, published.describer),
+        "about": published.about,
+        "outcomes": published.outcomes,
+        "record": record,
+    }
+
+
+@routes.get("/cases/<int:number>")
+@allow("inspector")
+def case(number: int, problem: str = "") -> str:
+    parts = _parts(number)
+    place = map_of(parts["about"]["map"], parts["case"].latitude, parts["case"].longitude)
+    return render_template(
+        "case_page.html", **parts, map=place, problem=problem, longest=LONGEST_NOTE
+    )
+
+
+@routes.post("/cases/<int:number>")
+@allow("inspector")
+def act(number: int) -> Any:
+    held = forms.found(site.work.case(number))
+    try:
+        action = forms.choice("action", ACTIONS)
+        choices = site.published(held.list).outcomes if action == "outcome" else REASONS.get(action)
+        value = forms.choice("value", choices) if choices else ""
+        site.work.act(held, g.person, action, value, forms.text("note"))
+    except ShortlistError as error:
+        return case(number, str(error)), 409  # on the case's own page, so that a note is not lost
+    flash(_("Saved."))
+    return redirect(url_for(".case", number=number))
+
+
+@routes.get("/cases/<int:number>/record")
+@allow("analyst")
+def record(number: int) -> Response:
+    parts = _parts(number)
+    model = site.library.model(parts["case"].model)
+    page = render_template(
+        "record.html",
+        **parts,
+        model=model,
+        summary=site.fitted(model.id).summary,
+        listed=site.work.one_list(parts["case"].list),
+        chart=force_template(parts["about"]["intervals"]).to_dict(),
+    )
+    return Response(
+        page, headers={"Content-Disposition": f"attachment; filename=case-{number}.html"}
+    )

@@ -1,0 +1,32 @@
+"""Fill a database with the simulated fleet, as an analyst would."""
+
+from pathlib import Path
+
+from shortlist.store.database import now
+from shortlist.web.site import Site
+from shortlist.web.worker import work_off
+from shortlist.workflow.demo import LIST_CHOICES, MODEL, ROLES, table_path
+from shortlist.workflow.model_file import load_model
+
+
+def fill(site: Site, folder: Path) -> None:
+    """From the demo's files. A database that has a list keeps what was recorded in it."""
+    if site.work.one_list() is not None:
+        return
+    numbers = {}
+    for kind in ("descriptions", "history", "cases"):
+        path = table_path(folder, kind)
+        numbers[kind] = site.library.add(
+            path.name, kind, path.read_bytes(), simulated=True, roles=ROLES
+        )
+        site.jobs.add("read", file=numbers[kind])
+    choices = {"roles": ROLES, "model": None}
+    model = site.library.add_model(
+        load_model(folder / MODEL), numbers["history"], choices, "fit", now()
+    )
+    site.database.set("demo", True)
+    site.is_demo = True
+    site.database.set("publishing", LIST_CHOICES)
+    listed = {"name": "Simulated fleet", "blind": False, "rules": {"random_share": 0.1}}
+    site.jobs.add("publish", file=numbers["cases"], model=model, **listed, **LIST_CHOICES)
+    work_off(site)

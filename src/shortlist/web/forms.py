@@ -1,0 +1,46 @@
+"""Read what a form or an address holds."""
+
+from collections.abc import Collection
+from typing import TypeVar
+
+from flask import abort, request
+
+from shortlist.errors import ShortlistError
+from shortlist.language import _
+
+LARGEST_NUMBER = 2**31 - 1
+Found = TypeVar("Found")
+
+
+def found(thing: Found | None) -> Found:
+    return abort(404) if thing is None else thing
+
+
+def clean(value: str) -> str:
+    """PostgreSQL cannot hold a null character, and nobody types one."""
+    return value.replace("\0", "").replace("\r\n", "\n").strip()
+
+
+def text(name: str) -> str:
+    return clean(request.values.get(name, ""))
+
+
+def texts(name: str) -> list[str]:
+    return list(filter(None, map(clean, request.values.getlist(name))))
+
+
+def choice(name: str, choices: Collection[str]) -> str:
+    if (value := text(name)) not in choices:
+        raise ShortlistError(_("Choose one of the options for “%s”.") % name)
+    return value
+
+
+def number(name: str, least: int = 0, most: int = LARGEST_NUMBER) -> int | None:
+    if not (value := text(name)):
+        return None
+    if not (
+        value.isascii() and value.isdecimal() and len(value) < 12 and least <= int(value) <= most
+    ):
+        words = _("Give a whole number from %(least)d to %(most)d for “%(name)s”.")
+        raise ShortlistError(words % {"least": least, "most": most, "name": name})
+    return int(value)

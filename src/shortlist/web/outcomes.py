@@ -1,0 +1,71 @@
+"""Recorded outcomes as tables, for learning and for watching a model."""
+
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+
+from shortlist.language import _
+from shortlist.tables.sheet import sheet_of
+from shortlist.web.site import Site
+from shortlist.workflow.columns import read_columns
+from shortlist.workflow.fitted import FittedModel
+from shortlist.workflow.wording import count
+
+_TYPES = {
+    **{"list": int, "number": int, "id": object, "group": object, "time": "datetime64[us]"},
+    **{"outcome": object, "drawn": bool, "hit": bool, "question": object},
+    **{"kept": object, "features": object},
+}
+
+
+def recorded(site: Site) -> pd.DataFrame:
+    """One row per inspection, in the order of their outcomes. A skipped case is not among them."""
+    rows = site.work.outcomes()
+    lists = {number: site.work.about(number) for number in {row.list for row in rows}}
+    table = pd.DataFrame([_facts(row, lists[row.list]) for row in rows], columns=list(_TYPES))
+    return table.astype(_TYPES)
+
+
+def _facts(row: Any, about: Any) -> tuple[Any, ...]:
+    facts = row.list, row.id, row.key, row.place, row.recorded, row.outcome, row.is_drawn
+    question = _question(about["target"], about["classes"])
+    return *facts, row.outcome == about["positive"], question, dict(row.line["kept"]), row.features
+
+
+def random_share(site: Site, table: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """The outcomes that can stand for all cases, and how many that were drawn with them have none.
+
+    Inspectors work from the top, so a list's draw is random only once it is finished or replaced,
+    and then only in the order of the cases' numbers.
+    """
+    latest, tally = site.work.one_list(), [it for it in site.work.tally() if it.is_drawn]
+    busy = {it.list for it in tally if it.list == latest.id and it.state not in ("done", "skipped")}
+    missing = sum(it.cases for it in tally if it.list not in busy and it.state != "done")
+    return table[table["drawn"] & ~table["list"].isin(busy)].sort_values("number"), missing
+
+
+def missing_words(missing: int) -> str:
+    words = _(
+        "Random cases without an outcome: %s. If inspectors pass over the ones that look fine, "
+        "the random share is no longer random."
+    )
+    return words % count(missing) if missing else ""
+
+
+def for_model(
+    table: pd.DataFrame, model: FittedModel, since: datetime
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Those from then on that answer the model's own question; and their features."""
+    question, names = (
+        _question(model.summary.target, model.stored.classes_),
+        model.stored.layout.feature_names,
+    )
+    table = table[(table["question"] == question) & (table["time"] >= since)]
+    table = table.reset_index(drop=True)
+    features = pd.DataFrame(table["features"].tolist(), columns=names)
+    return table, read_columns(sheet_of(features, "the recorded cases"), model.columns)
+
+
+def _question(target: str, classes: Any) -> str:
+    return repr((target, list(map(str, classes))))

@@ -1,0 +1,129 @@
+"""What the lists have found, and whether the model still holds."""
+
+import tempfile
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from flask import Blueprint, redirect, render_template, send_file, url_for
+
+from shortlist.charts.lines import line_chart
+from shortlist.conformal.base import positions
+from shortlist.conformal.martingale import DriftMonitor
+from shortlist.language import _
+from shortlist.ranking.folds import share_interval
+from shortlist.store.copies import export
+from shortlist.web import forms, outcomes
+from shortlist.web.access import allow
+from shortlist.web.site import site
+from shortlist.workflow.cases import pooling_already_noted
+
+routes = Blueprint("results", __name__)
+COVERAGE = 0.9
+_MOST_GROUPS = 30
+
+
+def _rate(hits: Any) -> dict[str, Any]:
+    count, total = int(np.sum(hits)), len(hits)
+    low, high = share_interval(np.array(count), np.array(total)) if total else (np.nan, np.nan)
+    share = count / total if total else np.nan
+    return {"count": count, "total": total, "share": share, "low": float(low), "high": float(high)}
+
+
+def _rates(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Of the model's picks, and of the random share."""
+    return [_rate(table["hit"][table["drawn"] == drawn]) for drawn in (False, True)]
+
+
+@routes.get("/results")
+@allow("analyst")
+def page() -> str:
+    table, lists = outcomes.recorded(site), site.work.all_lists()
+    tally: Counter[tuple[int, str]] = Counter()
+    drawn, missing = outcomes.random_share(site, table)
+    for row in site.work.tally():
+        tally[row.list, row.state] += row.cases
+        tally[row.list, "all"] += row.cases
+    return render_template(
+        "results.html",
+        lists=[(it, _rates(table[table["list"] == it.id])) for it in lists],
+        tally=tally,
+        missing=outcomes.missing_words(missing),
+        overall=_rates(table),
+        chart=_over_time(table),
+        groups=_per_group(table),
+        checks=_checks(drawn),
+        coverage=COVERAGE,
+    )
+
+
+def _over_time(table: pd.DataFrame) -> Any:
+    if table.empty:
+        return None
+    days = (table["time"].max() - table["time"].min()).days
+    starts = (
+        table["time"].dt.to_period("D" if days < 21 else "W" if days < 200 else "M").dt.start_time
+    )
+    periods = {f"{start:%Y-%m-%d}": _rates(part) for start, part in table.groupby(starts)}
+    if len(periods) < 2:
+        return None
+    names = _("The model’s picks"), _("The random share")
+    sides = {
+        name: pd.DataFrame([it[at] for it in periods.values()]) for at, name in enumerate(names)
+    }
+    lines = {name: side["share"] for name, side in sides.items()}
+    bands = {name: (side["low"], side["high"]) for name, side in sides.items()}
+    return line_chart(
+        list(periods), lines, _("From"), _("Hit rate"), bands=bands, percent="y"
+    ).to_dict()
+
+
+def _per_group(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """By each column that the lists show, unless it has too many values to read."""
+    kept = pd.DataFrame(table["kept"].tolist(), index=table.index)
+    return {
+        name: {level: _rates(part) for level, part in table.groupby(values)}
+        for name, values in kept.items()
+        if 1 < values.nunique() <= min(_MOST_GROUPS, len(table) / 2)
+    }
+
+
+def _checks(drawn: pd.DataFrame) -> dict[str, Any] | None:
+    """Of the model in use, on the random share's outcomes that it has not seen."""
+    if (stored := site.library.model()) is None:
+        return None
+    model = site.fitted(stored.id)
+    about, features = outcomes.for_model(
+        drawn, model, stored.created if stored.origin == "recalibrate" else stored.trained
+    )
+    if about.empty:
+        return None
+    labels = positions(about["outcome"].to_numpy(object), model.stored.classes_)
+    with pooling_already_noted():
+        covered = model.classifier.p_values(features)[np.arange(len(labels)), labels] > 1 - COVERAGE
+        monitor = DriftMonitor(model.classifier).update(features, about["outcome"])
+    hits = labels == model.positive
+    return {
+        "covered": [_rate(covered), _rate(covered[hits]), _rate(covered[~hits])],
+        "monitor": monitor,
+        "chart": monitor.plot().to_dict() if monitor.count > 1 else None,
+    }
+
+
+@routes.post("/lists/<int:number>/blind")
+@allow("analyst")
+def set_blind(number: int) -> Any:
+    site.work.set_blind(forms.found(site.work.one_list(number)).id, bool(forms.text("blind")))
+    return redirect(url_for(".page"))
+
+
+@routes.get("/export")
+@allow("analyst")
+def export_all() -> Any:
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+    export(site.database, file)
+    file.seek(0)
+    response = send_file(file, as_attachment=True, download_name="shortlist-export.zip")
+    response.headers["Cache-Control"] = "no-store"
+    return response

@@ -1,0 +1,74 @@
+"""What every request and job shares: the store, and the models that are loaded."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, cast
+
+from flask import current_app
+from werkzeug.local import LocalProxy
+
+from shortlist.errors import ShortlistError
+from shortlist.language import _
+from shortlist.store.database import Database
+from shortlist.store.jobs import Jobs
+from shortlist.store.library import Library
+from shortlist.store.people import People
+from shortlist.store.work import Work
+from shortlist.workflow.descriptions import Descriptions
+from shortlist.workflow.ranked import Ranker
+from shortlist.workflow.reasons import Describer
+
+
+@dataclass(frozen=True)
+class Published:
+    """The parts of a list that never change, and its words."""
+
+    about: dict[str, Any]
+    describer: Describer
+
+    @property
+    def outcomes(self) -> dict[str, str]:
+        """Each outcome that can be recorded, and its name on a page. The hit is first."""
+        positive = self.about["positive"]
+        others = [name for name in self.about["classes"] if name != positive]
+        if len(others) == 1:
+            return {positive: _("Hit"), others[0]: _("No hit")}
+        return {name: name for name in (positive, *others)}
+
+
+class Site:
+    def __init__(self, database: Database) -> None:
+        self.database, self.jobs = database, Jobs(database)
+        self.people, self.work, self.library = People(database), Work(database), Library(database)
+        self.is_demo = bool(database.setting("demo"))
+        self.fitted = lru_cache(4)(self.library.load)
+        self.ranker = lru_cache(2)(self._ranker)
+        self.published = lru_cache(16)(self._published)
+
+    def in_use(self) -> Any:
+        if (model := self.library.model()) is None:
+            raise ShortlistError(_("There is no model yet. Upload a history and fit one."))
+        return model
+
+    def descriptions(self) -> Descriptions:
+        return dict(self.database.setting("descriptions", {}))
+
+    def describe(self, changes: Descriptions) -> None:
+        self.database.set("descriptions", self.descriptions() | changes)
+        self.ranker.cache_clear()
+        self.published.cache_clear()
+
+    def _ranker(self, model: int) -> Ranker:
+        fitted = self.fitted(model)
+        return Ranker(fitted, fitted.summary.descriptions | self.descriptions())
+
+    def _published(self, number: int) -> Published:
+        about = self.work.about(number)
+        # Words and units follow an edit. Which columns form one reason was fixed with the numbers.
+        words: Descriptions = dict(about["descriptions"])
+        for name, edited in self.descriptions().items():
+            words[name] = edited[:2] + words.get(name, [])[2:]
+        return Published(about, Describer(self.fitted(about["model"]), words))
+
+
+site = cast(Site, LocalProxy(lambda: current_app.extensions["shortlist"]))

@@ -1,0 +1,84 @@
+"""Learn from recorded outcomes. The model's picks may train, but only a random share calibrates."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from shortlist.conformal.base import positions
+from shortlist.errors import ShortlistError, counted
+from shortlist.tables.sheet import Settings
+from shortlist.tables.types import text_of
+from shortlist.workflow.fitted import FittedModel
+from shortlist.workflow.history import (
+    FEWEST_PER_OUTCOME,
+    FEWEST_ROWS,
+    Roles,
+    read_history,
+    type_feature,
+)
+
+PICKED = "picked by the model"
+
+
+def recalibrated(model: FittedModel, rows: pd.DataFrame, outcomes: pd.Series) -> FittedModel:
+    """On cases that were drawn at random, and that the model has not seen."""
+    rows = model.classifier.align(rows)
+    labels = positions(outcomes.to_numpy(object), model.stored.classes_)
+    hits = int((labels == model.positive).sum())
+    if len(labels) < FEWEST_ROWS or min(hits, len(labels) - hits) < FEWEST_PER_OUTCOME:
+        raise ShortlistError(
+            f"Finished random shares have {counted(len(labels), 'outcome')} since this model was "
+            f"trained, {hits:,} of them hits; wait for {FEWEST_ROWS}, with {FEWEST_PER_OUTCOME} "
+            "of each kind."
+        )
+    note = f"Calibrated again on {len(labels):,} outcomes of the random share."
+    return replace(
+        model,
+        held_sums=model.stored.reading.sums(rows),
+        held_labels=labels,
+        held_facts=model.context.of(rows),
+        summary=replace(model.summary, notes=[*model.summary.notes, note]),
+        # The probability is as it was, and so are its explanations.
+        students={name: it for name, it in model.students.items() if name == "probability"},
+    )
+
+
+def extended_history(
+    path: Path,
+    roles: Roles,
+    settings: Settings,
+    model: FittedModel,
+    features: pd.DataFrame,
+    about: pd.DataFrame,
+) -> tuple[pd.DataFrame, Roles]:
+    """The history with the recorded cases after it, in the model's columns, and its roles.
+
+    `about` has those cases' "id", "group", "time", "outcome" and "drawn".
+    """
+    history = read_history(path, roles, settings)
+    sheet = history.sheet
+    held = [name for name, why in model.summary.left_out.items() if why.startswith("unknown when")]
+    past = {
+        name: type_feature(sheet, name).values
+        for name in [*model.stored.layout.feature_names, *held]
+    }
+    new = dict(
+        model.classifier.align(features.reindex(columns=model.stored.layout.feature_names)).items()
+    )
+    past[roles.target], new[roles.target] = (
+        np.array(history.classes, object)[history.labels],
+        about["outcome"],
+    )
+    for role, name in (("id", roles.id), ("group", roles.group)):
+        if name is not None:
+            past[name], new[name] = text_of(sheet.cells[sheet.require([name])[0]]), about[role]
+    if roles.time is not None and (time := history.time()) is not None:
+        past[roles.time] = time
+        new[roles.time] = about["time"] if time.dtype.kind == "M" else time.max() + 1
+    parts = [
+        pd.DataFrame(past).assign(**{PICKED: 0}),
+        pd.DataFrame(new).assign(**{PICKED: 1 - about["drawn"]}),
+    ]
+    return pd.concat(parts, ignore_index=True), replace(roles, drop=(), picked=PICKED)

@@ -1,0 +1,205 @@
+"""Each of these runs on SQLite and on PostgreSQL."""
+
+import io
+import sqlite3
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from served import SQLITE_ONLY, Visitor, enrol, fill, new_cases, rows_of
+
+from shortlist.errors import ShortlistError
+from shortlist.store import schema
+from shortlist.store.copies import back_up
+from shortlist.store.database import Database
+from shortlist.store.work import ConflictError
+from shortlist.web import publishing
+from shortlist.web.app import create_app
+from shortlist.web.site import Site
+from shortlist.web.worker import work_off
+
+
+def person(site, name):
+    return next(it for it in site.people.everyone() if it.name == name)
+
+
+def contents(database):
+    tables = schema.metadata.sorted_tables
+    return {it.name: database.all(it.select().order_by(*it.primary_key)) for it in tables}
+
+
+def test_the_migrations_give_the_schema(address):
+    with Database(address).reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+def test_from_nothing_to_a_list(address):
+    site = Site(Database(address))
+    fill(create_app(site))
+    rows = rows_of(site)
+    assert [row.rank for row in rows] == list(range(1, 61))
+    assert sum(row.is_drawn for row in rows) == 6
+
+
+def test_a_later_or_foreign_database_is_left_alone(address):
+    database = Database(address)
+    database.run(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(ShortlistError, match="later Shortlist"):
+        Database(address)
+    database.run(sa.text("DROP TABLE alembic_version"))
+    with pytest.raises(ShortlistError, match="a database of its own"):
+        Database(address)
+
+
+def test_only_one_of_many_takes_a_case(site):
+    names = [f"inspector {at}" for at in range(8)]
+    for name in names:
+        enrol(site, name)
+    for row in rows_of(site)[:10]:
+        case = site.work.case(row.id)
+
+        def take(name, case=case):
+            try:
+                return site.work.act(case, person(site, name), "take")
+            except ConflictError:
+                return False
+
+        with ThreadPoolExecutor(8) as pool:
+            assert sum(pool.map(take, names)) == 1
+        assert len(site.work.record(row.id)) == 1
+
+
+def test_a_place_in_hand_cannot_be_taken_from_the_next_list(app, site):
+    old, first, second = rows_of(site)[0], Visitor(app, "first"), Visitor(app, "second")
+    first.post(f"/cases/{old.id}", action="take")
+    Visitor(app, "analyst").publish(new_cases()[0], name="Week 2")
+    new = next(row for row in rows_of(site) if row.key == old.key)
+    assert "in hand already" in second.post(f"/cases/{new.id}", action="take").text
+    assert "replaced" in second.post(f"/cases/{rows_of(site, 1)[1].id}", action="take").text
+    assert f"/cases/{old.id}" in first.text("/?show=mine")
+    assert first.post(f"/cases/{old.id}", action="outcome", value="1").status_code == 302
+
+
+def test_a_correction_adds_to_the_record_and_a_skip_has_no_outcome(app, site):
+    number, inspector = rows_of(site)[0].id, Visitor(app, "first")
+    inspector.text(path := f"/cases/{number}")
+    inspector.post(path, action="outcome", value="0", note="all fine")
+    inspector.post(path, action="outcome", value="1")
+    inspector.post(path, action="outcome", value="1")
+    assert [it.outcome for it in site.work.outcomes()] == ["1"]
+    inspector.post(path, action="skip", value="absent")
+    assert site.work.outcomes() == []
+    record = site.work.record(number)
+    assert [(it.action, it.value) for it in record] == [
+        *(("saw", ""), ("outcome", "0"), ("outcome", "1"), ("skip", "absent"))
+    ]
+    assert {(it.model, it.shown) for it in record} == {(1, site.work.case(number).digest)}
+    assert site.work.case(number).digest == publishing.digest_of(site.work.case(number).content)
+    refused = Visitor(app, "second").post(path, action="outcome", value="0", note="my words")
+    assert (refused.status_code, "my words" in refused.text) == (409, True)
+
+
+def test_the_database_refuses_to_change_the_record(app, site):
+    Visitor(app, "first").text("/cases/1")
+    for change in (schema.events.update().values(action="other"), schema.events.delete()):
+        with pytest.raises(sa.exc.DBAPIError, match="only be added to"):
+            site.database.run(change)
+
+
+def test_erasing_leaves_decisions_but_nothing_of_the_person(app, site, address):
+    number = enrol(site, "zebedee")
+    inspector, analyst = Visitor(app, "zebedee"), Visitor(app, "analyst")
+    inspector.post("/cases/1", action="outcome", value="1", note="a private remark")
+    inspector.post("/cases/2", action="take")
+    analyst.post(f"/people/{number}/erase")
+    everything = str(contents(site.database)).encode()
+    if site.database.is_sqlite:
+        everything += b"".join(it.read_bytes() for it in Path(address).parent.glob("*.db*"))
+    assert b"zebedee" not in everything
+    assert b"private remark" not in everything
+    assert f"erased person {number}" in analyst.text("/cases/1/record")
+    assert [site.work.case(at).state for at in (1, 2)] == ["done", "open"]
+    assert inspector.get("/").status_code == 302
+
+
+def test_search_and_paging(site):
+    rows, pages, after = rows_of(site), [], 0
+    for _ in range(3):
+        page, more = site.work.page(1, blind=False, after=after)
+        pages, after = [*pages, page], page[-1].rank
+    assert ([row for page in pages for row in page], more) == (rows, False)
+    assert site.work.page(1, blind=False, before=26) == (pages[0], False)
+    tugs = [row for row in rows if ["kind", "tug"] in row.line["kept"]]
+    assert site.work.page(1, blind=False, search="TUG", size=99)[0] == tugs != []
+    for text in ("%", "_", "' OR 1=1 --", "/"):
+        assert site.work.page(1, blind=False, search=text)[0] == []
+
+
+def test_a_backup_is_whole_and_can_be_served(app, site, tmp_path, postgresql):
+    Visitor(app, "first").post("/cases/1", action="outcome", value="1", note="é ✓")
+    for target in (tmp_path / "copy.db", postgresql()):
+        back_up(site.database, target)
+        copy = Database(target)
+        assert contents(copy) == contents(site.database)
+        inspector = Visitor(create_app(Site(copy)), "first")
+        assert inspector.post("/cases/2", action="take").status_code == 302
+        with pytest.raises(ShortlistError, match="already"):
+            back_up(site.database, target)
+
+
+def test_the_export_has_everything_but_secrets(app, site):
+    Visitor(app, "first").post("/cases/1", action="outcome", value="1", note="=1+1")
+    with zipfile.ZipFile(io.BytesIO(Visitor(app, "analyst").get("/export").data)) as export:
+        tables = {it: pd.read_csv(export.open(it)) for it in export.namelist() if "/" not in it}
+        assert export.read("files/1/history.csv") == site.library.content(1)
+    assert len(tables["cases.csv"]) == len(tables["cards.csv"]) == 60
+    assert tables["notes.csv"].text.tolist() == ["'=1+1"]
+    text = "".join(table.to_csv() for table in tables.values())
+    assert "argon2" not in text
+    assert site.database.setting("secret") not in text
+
+
+def test_work_that_a_stop_cut_short_is_done_again_and_shows_nothing_until_then(
+    app, site, monkeypatch
+):
+    analyst = Visitor(app, "analyst")
+    analyst.post(f"/data/{analyst.upload('cases', new_cases(seed=2)[0])}/publish", top=50)
+
+    def stop(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(publishing, "_about", stop)
+        with pytest.raises(KeyboardInterrupt):
+            work_off(site)
+    assert len(site.work.all_lists()) == 1
+    assert analyst.get("/cases/61").status_code == 404
+    work_off(Site(site.database))
+    assert len(site.work.all_lists()) == 2
+    assert len(site.database.all(schema.cases.select())) == 110
+
+
+def test_work_that_keeps_stopping_the_server_is_given_up(site):
+    site.jobs.add("read", file=1)
+    assert [site.jobs.start() is None for _ in range(4)] == [False, False, False, True]
+    assert site.jobs.latest()[0].state == "failed"
+
+
+@SQLITE_ONLY
+def test_the_commands(site, address, shortlist, tmp_path):
+    password = shortlist("user", "Third", "--role", "analyst").out.split()[-1]
+    assert site.people.check("third", password, "") == person(site, "third").id
+    assert shortlist("backup", "copy.db").error is None
+    assert sqlite3.connect(tmp_path / "copy.db").execute(
+        "SELECT count(*) FROM cases"
+    ).fetchone() == (60,)
+    assert "no database" in shortlist("backup", "other.db", "--database", "slip.db").error
+    (tmp_path / "text.db").write_text("not a database " * 20)
+    assert "cannot be opened" in shortlist("serve", "--database", "text.db").error
+    assert "will not do" in shortlist("serve", "--database", "mysql://x").error
+    assert "not a web address" in shortlist("serve", "--url", "example.org").error
