@@ -201,7 +201,8 @@ def test_a_long_step_shows_progress_in_a_log(monkeypatch, capsys):
 
 def test_every_option_is_in_the_manual():
     manual = (ROOT / "docs" / "commands.md").read_text("utf-8")
-    for command in typer.main.get_command(app).commands.values():
+    commands = typer.main.get_command(app).commands
+    for command in [*commands.values(), *commands["study"].commands.values()]:
         for parameter in command.params:
             if parameter.opts[0].startswith("-"):
                 assert any(f"`{option}" in manual for option in parameter.opts), parameter.opts

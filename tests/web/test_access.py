@@ -13,6 +13,7 @@ from shortlist.web.app import create_app
 pytestmark = SQLITE_ONLY
 # Written out here, so that opening a route by mistake takes two mistakes.
 OPEN = {"static", "health", "account.sign_in"}
+BY_INVITATION = {"participant.step", "participant.answer", "participant.withdraw"}
 FOR_INSPECTORS = {
     *("cases.worklist", "cases.case", "cases.act"),
     *("account.page", "account.sign_out", "account.set_language", "account.set_password"),
@@ -43,6 +44,8 @@ def test_no_route_answers_a_stranger(app):
             )
             if path.startswith("/api/"):
                 assert response.status_code == 401, path
+            elif endpoint in BY_INVITATION:
+                assert response.status_code == 404, path
             else:
                 assert response.status_code == 302, path
                 assert response.location.startswith("/sign-in"), path
@@ -54,7 +57,10 @@ def test_no_route_answers_the_wrong_role(app, site):
     token = bearer(site, "first")
     for endpoint, method, path in routes(app):
         status = ask(Visitor(app, "first"), method, path, token).status_code
-        assert (status == 403) == (endpoint not in OPEN | FOR_INSPECTORS), (method, path)
+        assert (status == 403) == (endpoint not in OPEN | BY_INVITATION | FOR_INSPECTORS), (
+            method,
+            path,
+        )
         assert status < 500, (method, path)
 
 
@@ -71,8 +77,8 @@ def test_a_route_that_names_no_role_is_closed(app):
 
 def test_every_form_needs_its_token_and_no_cookie_opens_the_api(app):
     analyst = Visitor(app, "analyst")
-    for _, method, path in routes(app):
-        if method == "POST":
+    for endpoint, method, path in routes(app):
+        if method == "POST" and endpoint not in BY_INVITATION:
             response = analyst.client.post(path)
             assert response.status_code == (401 if path.startswith("/api/") else 400), path
             assert path.startswith("/api/") or "expired" in response.text

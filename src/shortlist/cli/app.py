@@ -13,6 +13,7 @@ from shortlist.cli.fit_commands import demo, fit, prepare
 from shortlist.cli.list_commands import explain, rank
 from shortlist.cli.report_commands import compare, evaluate
 from shortlist.cli.server_commands import backup, serve, user
+from shortlist.cli.study_commands import study
 from shortlist.errors import ShortlistError
 
 app = typer.Typer(
@@ -41,6 +42,7 @@ def options(
 
 for command in (demo, prepare, fit, rank, explain, compare, evaluate, serve, user, backup):
     app.command()(command)
+app.add_typer(study, name="study")
 
 
 def main() -> None:

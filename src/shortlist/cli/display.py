@@ -74,7 +74,7 @@ def show_prepared(
     say(f"History: {counted(len(history), 'visit')}, {hits}", "bold")
     say(f"Cases: {counted(len(cases), 'place')} on {cases[time][0]:%Y-%m-%d}", "bold")
     say(f"Features: {', '.join(features)}")
-    _show_remarks(notes, [])
+    show_remarks(notes, [])
     say(f"Wrote {folder}. Next:\n")
     model, paths = (
         str(folder / "model.shortlist"),
@@ -123,11 +123,11 @@ def show_model(model: FittedModel, columns: bool = True) -> None:
             f"Fast explanations of {output}: {memory.relative_error:.0%} off on "
             f"{len(memory.bounds):,} held-out rows, which set their intervals."
         )
-    _show_remarks(summary.notes, summary.warnings)
+    show_remarks(summary.notes, summary.warnings)
 
 
 def show_list(ranked: RankedList, path: Path) -> None:
-    _show_remarks([], ranked.notes)
+    show_remarks([], ranked.notes)
     say(f"Listed {len(ranked):,} of {counted(ranked.candidates, 'case')} in {ranked.source}.")
     if ranked.stop:
         say(ranked.stop, "bold")
@@ -139,7 +139,7 @@ def show_list(ranked: RankedList, path: Path) -> None:
 
 
 def show_explained(done: Explained, path: Path) -> None:
-    _show_remarks([], done.notes)
+    show_remarks([], done.notes)
     cases = counted(done.cases, "case")
     say(f"Explained the {done.output} of {done.rows:,} of {cases} ({done.route}).")
     say(f"Wrote {path}")
@@ -155,14 +155,14 @@ def show_comparison(accuracy: pd.Series, looks: pd.DataFrame, notes: list[str], 
             f"Worth a look: {pair.a} and {pair.b} are about as accurate, but differ on "
             f"{pair.disagreement:.0%} of the cases."
         )
-    _show_remarks(notes, [])
+    show_remarks(notes, [])
     say(f"Wrote {path}")
 
 
 def show_conclusions(conclusions: list[str], notes: list[str], path: Path) -> None:
     for at, words in enumerate(conclusions):
         say(words + "\n", "" if at else "bold")
-    _show_remarks([], notes)
+    show_remarks([], notes)
     say(f"Wrote {path}")
 
 
@@ -198,7 +198,7 @@ def _show_performance(summary: Summary) -> None:
     Console().print(table)
 
 
-def _show_remarks(notes: list[str], warnings: list[str]) -> None:
+def show_remarks(notes: list[str], warnings: list[str]) -> None:
     for note in notes:
         say(f"Note: {note}")
     for warning in warnings:

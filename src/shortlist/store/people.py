@@ -59,7 +59,7 @@ class People:
                 change = people.update().where(people.c.id == known.id)
                 connection.execute(change.values(role=role or known.role, password=hashed))
                 connection.execute(tokens.delete().where(tokens.c.person == known.id))
-            connection.execute(attempts.delete().where(attempts.c.name == _digest(name)))
+            connection.execute(attempts.delete().where(attempts.c.name == digest(name)))
         return password
 
     def exists(self, name: str) -> bool:
@@ -67,11 +67,11 @@ class People:
 
     def check(self, name: str, password: str, address: str) -> int | None:
         """The person, if that is their password."""
-        name, address = _spelled(name), _digest(address)
+        name, address = _spelled(name), digest(address)
         # Counted before it is checked, so that many at once cannot slip through.
         with self.database.writing() as connection:
             connection.execute(attempts.delete().where(attempts.c.at < now() - LOCKED_FOR))
-            attempt = {"name": _digest(name), "address": address}
+            attempt = {"name": digest(name), "address": address}
             same_name, same_address = (attempts.c[key] == value for key, value in attempt.items())
             for rows, most in zip(
                 (same_name & same_address, same_address, same_name), MOST_FAILURES, strict=True
@@ -106,12 +106,12 @@ class People:
         """A new "session" or "api" token. It cannot be read back later."""
         token = secrets.token_urlsafe(32)
         self.database.add(
-            tokens, digest=_digest(token), person=person, kind=kind, label=label, created=now()
+            tokens, digest=digest(token), person=person, kind=kind, label=label, created=now()
         )
         return token
 
     def holder(self, token: str, kind: str) -> Any:
-        found = self.database.first(_BY_TOKEN, digest=_digest(token), kind=kind)
+        found = self.database.first(_BY_TOKEN, digest=digest(token), kind=kind)
         return (
             None
             if found and kind == "session" and found.created < now() - SESSION_LENGTH
@@ -124,9 +124,7 @@ class People:
 
     def revoke(self, person: int, token: int | str) -> None:
         """By its number, or by the token itself."""
-        which = (
-            tokens.c.id == token if isinstance(token, int) else tokens.c.digest == _digest(token)
-        )
+        which = tokens.c.id == token if isinstance(token, int) else tokens.c.digest == digest(token)
         self.database.run(tokens.delete().where(tokens.c.person == person, which))
 
     def erase(self, person: int) -> None:
@@ -140,7 +138,7 @@ class People:
             for statement in (
                 notes.delete().where(notes.c.event.in_(own)),
                 tokens.delete().where(tokens.c.person == person),
-                attempts.delete().where(attempts.c.name == _digest(name or "")),
+                attempts.delete().where(attempts.c.name == digest(name or "")),
                 cases.update().where(*in_hand).values(state="open", holder=None),
                 people.update()
                 .where(people.c.id == person)
@@ -154,7 +152,7 @@ def _spelled(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 

@@ -148,3 +148,27 @@ notes = Table(
     Column("event", ForeignKey("events.id"), primary_key=True),
     _needed("text", Text),
 )
+studies = _table(
+    "studies",
+    _needed("name", Text),
+    _needed("created", DateTime),
+    _needed("is_simulated", Boolean),  # its cases are
+    _needed("design", JSON),
+    _needed("shown", JSON),
+    _needed("hidden", JSON),
+)
+participants = _table(
+    "participants",
+    _needed("study", ForeignKey("studies.id")),
+    Column("invitation", Text, nullable=False, unique=True),  # a digest
+    Column("pseudonym", Text, nullable=False, unique=True),
+    _needed("path", JSON),
+)
+steps = Table(
+    "steps",
+    metadata,
+    Column("participant", ForeignKey("participants.id"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _needed("shown", DateTime),
+    Column("answer", JSON(none_as_null=True)),
+)

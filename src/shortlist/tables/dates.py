@@ -24,7 +24,14 @@ def parse_dates(sheet: Sheet, name: str) -> tuple[Array, Array]:
     iso = text.str.fullmatch(rf"\d{{4}}-\d\d-\d\d{_CLOCK}")
     dates = _read(text.where(iso | text.str.fullmatch(_NAMED)))
 
-    parts = text[~iso & text.str.fullmatch(_NUMERIC)].str.extract(_NUMERIC)
+    if (numeric := ~iso & text.str.fullmatch(_NUMERIC)).any():
+        _read_numeric(sheet, name, codes, text[numeric].str.extract(_NUMERIC), dates)
+    others = np.append(np.isnat(dates), False)[codes]
+    return np.append(dates, np.datetime64("NaT", "us"))[codes], others
+
+
+def _read_numeric(sheet: Sheet, name: str, codes: Array, parts: pd.DataFrame, dates: Array) -> None:
+    """Fills in `dates`, in the one order of day and month that fits."""
     year_first = parts[0].str.len() == 4
     dates[parts.index[year_first]] = _in_order(parts[year_first], "ymd")
     parts = parts[~year_first]
@@ -45,8 +52,6 @@ def parse_dates(sheet: Sheet, name: str) -> tuple[Array, Array]:
                 "mdy (date_order= in Python)",
             )
         sheet.settled[name] = best
-    others = np.append(np.isnat(dates), False)[codes]
-    return np.append(dates, np.datetime64("NaT", "us"))[codes], others
 
 
 def _in_order(parts: pd.DataFrame, order: str) -> Array:

@@ -105,13 +105,12 @@ def _spelling(file: str, header: list[str], name: str) -> str | None:
 
 def tidy(cells: pd.DataFrame) -> pd.DataFrame:
     """Whatever is not a number or a date becomes stripped text, missing where it is empty."""
-    columns = {}
-    for position, (_, column) in enumerate(cells.items()):
-        if column.dtype.kind not in "biufM":
-            column = column.astype("str").str.strip()
-            column = column.mask(column == "")
-        columns[position] = column
-    return pd.DataFrame(columns, copy=False).set_axis(cells.columns, axis=1)
+    tidied = cells.copy(deep=False)
+    for position, kind in enumerate(cells.dtypes):
+        if kind.kind not in "biufM":
+            column = cells.iloc[:, position].astype("str").str.strip()
+            tidied.isetitem(position, column.mask(column == ""))
+    return tidied
 
 
 def sheet_of(frame: pd.DataFrame, name: str, settings: Settings | None = None) -> Sheet:

@@ -10,7 +10,8 @@ from shortlist import language
 from shortlist.web.site import site
 
 View = TypeVar("View", bound=Callable[..., Any])
-# The roles that each level lets in. None is someone who has not signed in.
+# The roles that each level lets in. None is someone who has not signed in. One more level,
+# "invited", lets in whoever has a study's link.
 LEVELS = {
     "anyone": (None, "inspector", "analyst"),
     "inspector": ("inspector", "analyst"),
@@ -43,6 +44,13 @@ def guard() -> Any:
     if request.routing_exception is not None:
         return None
     view = current_app.view_functions[str(request.endpoint)]
+    if getattr(view, "level", "") == "invited":
+        # The secret in the address is all that counts, so no cookie can be misused.
+        g.person, g.participant = (
+            None,
+            site.studies.invited((request.view_args or {})["invitation"]),
+        )
+        return None if g.participant else abort(404)
     if (person and person.role) not in LEVELS.get(getattr(view, "level", ""), ()):
         if person or is_api():
             abort(403 if person else 401)

@@ -16,7 +16,19 @@ from shortlist.errors import ShortlistError
 from shortlist.language import N_, _
 from shortlist.store.people import SESSION_LENGTH
 from shortlist.store.work import ConflictError
-from shortlist.web import access, account, api, assets, cases, data, models, people, results
+from shortlist.web import (
+    access,
+    account,
+    api,
+    assets,
+    cases,
+    data,
+    models,
+    participant,
+    people,
+    results,
+    studies,
+)
 from shortlist.web.forms import LARGEST_NUMBER
 from shortlist.web.site import Site, site
 from shortlist.workflow.pages import equip
@@ -61,14 +73,14 @@ def create_app(shared: Site, upload_megabytes: int = 200, secure: bool = False) 
         [jinja2.PackageLoader(f"shortlist.{package}") for package in ("web", "workflow")]
     )
     equip(app.jinja_env).globals.update(asset=assets.asset_url, site=shared)
-    app.jinja_env.filters["moment"] = _moment
+    app.jinja_env.filters.update(moment=_moment, translated=_translated)
     access.csrf.init_app(app)
     app.before_request(access.guard)
     app.after_request(access.with_headers)
     app.teardown_request(lambda _: language.current.set("en") and None)
     app.add_url_rule("/static/<name>", view_func=assets.static)
     app.add_url_rule("/health", view_func=health)
-    for part in (account, cases, data, models, results, people, api):
+    for part in (account, cases, data, models, results, people, studies, participant, api):
         app.register_blueprint(part.routes)
     app.register_error_handler(HTTPException, _refuse)
     app.register_error_handler(ShortlistError, _refuse)
@@ -83,6 +95,10 @@ def health() -> dict[str, str]:
 
 def _moment(at: datetime) -> str:
     return f"{at:%Y-%m-%d %H:%M} UTC"
+
+
+def _translated(choices: dict[Any, str]) -> list[tuple[Any, str]]:
+    return [(value, _(words)) for value, words in choices.items()]
 
 
 def _refuse(error: Exception) -> Any:

@@ -3,10 +3,11 @@
 import io
 import re
 from dataclasses import asdict
-from typing import Any
+from typing import IO, Any
 
 from flask import (
     Blueprint,
+    Response,
     current_app,
     flash,
     redirect,
@@ -272,9 +273,12 @@ def remove(number: int) -> Any:
 @allow("analyst")
 def download(number: int) -> Any:
     found = forms.found(site.library.file(number))
-    is_report, content = found.kind == "report", io.BytesIO(site.library.content(number))
+    return sent(io.BytesIO(site.library.content(number)), found.name, found.kind == "report")
+
+
+def sent(content: IO[bytes], name: str, is_report: bool = False) -> Response:
     kind = "text/html" if is_report else "application/octet-stream"
-    response = send_file(content, kind, as_attachment=not is_report, download_name=found.name)
+    response = send_file(content, kind, as_attachment=not is_report, download_name=name)
     response.headers["Cache-Control"] = "no-store"
     if is_report:
         response.headers["Content-Security-Policy"] = _REPORT_POLICY

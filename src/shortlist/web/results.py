@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from flask import Blueprint, redirect, render_template, send_file, url_for
+from flask import Blueprint, redirect, render_template, url_for
 
 from shortlist.charts.lines import line_chart
 from shortlist.conformal.base import positions
@@ -16,6 +16,7 @@ from shortlist.ranking.folds import share_interval
 from shortlist.store.copies import export
 from shortlist.web import forms, outcomes
 from shortlist.web.access import allow
+from shortlist.web.data import sent
 from shortlist.web.site import site
 from shortlist.workflow.cases import pooling_already_noted
 
@@ -124,6 +125,4 @@ def export_all() -> Any:
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
     export(site.database, file)
     file.seek(0)
-    response = send_file(file, as_attachment=True, download_name="shortlist-export.zip")
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    return sent(file, "shortlist-export.zip")

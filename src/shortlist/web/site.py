@@ -13,6 +13,7 @@ from shortlist.store.database import Database
 from shortlist.store.jobs import Jobs
 from shortlist.store.library import Library
 from shortlist.store.people import People
+from shortlist.store.studies import Studies
 from shortlist.store.work import Work
 from shortlist.workflow.descriptions import Descriptions
 from shortlist.workflow.ranked import Ranker
@@ -40,6 +41,8 @@ class Site:
     def __init__(self, database: Database) -> None:
         self.database, self.jobs = database, Jobs(database)
         self.people, self.work, self.library = People(database), Work(database), Library(database)
+        self.studies = Studies(database)
+        self.study = lru_cache(4)(self.studies.for_participants)
         self.is_demo = bool(database.setting("demo"))
         self.fitted = lru_cache(4)(self.library.load)
         self.ranker = lru_cache(2)(self._ranker)

@@ -13,6 +13,20 @@ each("[data-sure]", (form) => form.addEventListener("submit", (event) => confirm
 if (document.querySelector(".work")) sessionStorage.worklist = location.href;
 each("[data-list]", (link) => (link.href = sessionStorage.worklist ?? link.href));
 
+// What is ticked but not yet sent outlives a reload.
+each("[data-draft]", (form) => {
+  const [key, ...kept] = JSON.parse(sessionStorage.draft ?? "[]");
+  for (const [name, value] of key === form.dataset.draft ? kept : []) {
+    for (const field of form.querySelectorAll(`[name="${name}"]`)) {
+      if (["radio", "checkbox"].includes(field.type)) field.checked ||= field.value === value;
+      else field.value = value;
+    }
+  }
+  const keep = () => (sessionStorage.draft = JSON.stringify([form.dataset.draft, ...new FormData(form)]));
+  form.addEventListener("input", keep);
+  form.addEventListener("submit", () => sessionStorage.removeItem("draft"));
+});
+
 // Refuse a file that is too large before it is sent.
 each("input[data-most]", (input) =>
   input.addEventListener("change", () => {

@@ -1,0 +1,231 @@
+"""The commands of a user study."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from shortlist.cli.options import (
+    DATABASE,
+    DatabaseAddress,
+    DateOrder,
+    Decimal,
+    Descriptions,
+    ModelFile,
+    SheetName,
+)
+from shortlist.cli.server_commands import existing
+from shortlist.errors import ShortlistError, counted
+
+if TYPE_CHECKING:
+    from shortlist.store.studies import Studies
+
+study = typer.Typer(
+    help="Find out whether an explanation helps your own inspectors.", no_args_is_help=True
+)
+Number = Annotated[
+    int | None,
+    Option(
+        "--study", min=1, max=2**31 - 1, metavar="N", help="Which study. By default the latest."
+    ),
+]
+Participants = Annotated[int, Option(min=1, max=1000, metavar="N", help="How many links to make.")]
+Url = Annotated[str, Option("--url", metavar="URL", help="Where participants reach the web app.")]
+_URL = "http://127.0.0.1:8000"
+
+
+@study.command()
+def create(
+    model: ModelFile,
+    cases: Annotated[
+        Path, Argument(help="Cases with their outcomes, which the model has not seen.")
+    ],
+    name: Annotated[
+        str, Option(metavar="TEXT", help="What to call the study.")
+    ] = "Explanation study",
+    top: Annotated[int, Option(min=2, max=500, metavar="N", help="How many cases to pick.")] = 30,
+    tasks: Annotated[
+        int, Option(min=1, metavar="N", help="A participant's tasks in each condition.")
+    ] = 10,
+    condition: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="probability, confidence or none; repeat. By default the first two.",
+        ),
+    ] = None,
+    attention: Annotated[
+        float, Option(min=0, max=1, metavar="SHARE", help="The tasks with an attention check.")
+    ] = 0.1,
+    language: Annotated[str, Option(metavar="CODE", help="en or nl.")] = "en",
+    texts: Annotated[Path | None, Option(metavar="FILE", help="Your own wording, in TOML.")] = None,
+    participants: Participants = 30,
+    url: Url = _URL,
+    database: DatabaseAddress = DATABASE,
+    descriptions: Descriptions = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+) -> None:
+    """Pick the cases, freeze their explanations, and print invitation links."""
+    from dataclasses import asdict
+
+    from shortlist.cli import display
+    from shortlist.store.database import Database
+    from shortlist.store.studies import Studies
+    from shortlist.study.design import CONDITIONS, Design, read_texts
+    from shortlist.study.materials import materials
+    from shortlist.tables.sheet import Settings
+    from shortlist.workflow.model_file import load_model
+
+    # One condition alone is added to the usual two.
+    asked = tuple(condition or ())
+    conditions = CONDITIONS if asked == ("none",) else asked or CONDITIONS[:2]
+    design = Design(top, tasks, conditions, attention, language, read_texts(texts) if texts else {})
+    fitted, settings = load_model(model), Settings(decimal, date_order, sheet)
+    made = materials(fitted, cases, design, descriptions, settings, display.progress)
+    studies = Studies(Database(database))
+    number = studies.add(name, asdict(design), made.shown, made.hidden, fitted.summary.simulated)
+    right = sum(
+        a["recommended"] == b["truth"] for a, b in zip(made.shown, made.hidden, strict=True)
+    )
+    display.say(
+        f"Study {number}: {counted(top, 'case')}, with the right advice for {right}.", "bold"
+    )
+    display.show_remarks(made.notes, made.warnings)
+    _print_links(studies, number, participants, url)
+
+
+@study.command()
+def invite(
+    participants: Participants = 1,
+    number: Number = None,
+    url: Url = _URL,
+    database: DatabaseAddress = DATABASE,
+) -> None:
+    """Print more invitation links."""
+    studies, found = _open(database, number)
+    _print_links(studies, found.id, participants, url)
+
+
+def _print_links(studies: "Studies", number: int, count: int, url: str) -> None:
+    from shortlist.cli import display
+    from shortlist.study.taking_part import invite
+
+    display.say(
+        "Give each participant one link; they are not shown again. `shortlist serve` must run."
+    )
+    for invitation in invite(studies, studies.one(number), count):
+        display.say(f"{url.rstrip('/')}/study/{invitation}")
+
+
+@study.command()
+def report(
+    out: Annotated[
+        list[Path],
+        Option(
+            "--out",
+            "-o",
+            metavar="FILE",
+            help="A .html page, or the answers as a table. Repeatable.",
+        ),
+    ],
+    tests: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write every comparison as a table.")
+    ] = None,
+    simulate: Annotated[
+        int | None,
+        Option(
+            min=0, max=10_000, metavar="N", help="Report on so many simulated participants instead."
+        ),
+    ] = None,
+    effect: Annotated[
+        float,
+        Option(min=-4, max=4, metavar="D", help="The difference in usefulness to plant in those."),
+    ] = 0.0,
+    number: Number = None,
+    database: DatabaseAddress = DATABASE,
+) -> None:
+    """Compare the conditions."""
+    from shortlist.cli import display
+    from shortlist.study import answers as answering
+    from shortlist.study.report import comparisons, conclusions, write_report
+    from shortlist.study.taking_part import answers_to
+    from shortlist.tables.write import TABLE_FORMATS, check_output, write_table
+
+    for path in out:
+        check_output(path, [tests], (".html", *TABLE_FORMATS))
+    if tests:
+        check_output(tests, [], TABLE_FORMATS)
+    studies, found = _open(database, number)
+    answers = (
+        answers_to(studies, found)
+        if simulate is None
+        else answering.simulate(found, simulate, effect)
+    )
+    table = comparisons(answers)
+    for path in out:
+        if path.suffix.lower() == ".html":
+            write_report(answers, path)
+        else:
+            write_table(answers.frame(), path)
+    if tests:
+        write_table(table, tests)
+    display.say("\n".join(conclusions(answers, table)))
+    display.say(f"Wrote {', '.join(map(str, filter(None, [*out, tests])))}")
+
+
+@study.command()
+def power(
+    difference: Annotated[
+        float | None,
+        Option(metavar="D", help="The difference to find. Without it, a study's own are used."),
+    ] = None,
+    sd: Annotated[
+        list[float] | None,
+        Option(
+            min=0, metavar="S", help="A task's standard deviation. Repeat for the second condition."
+        ),
+    ] = None,
+    paired_sd: Annotated[
+        float | None,
+        Option(min=0, metavar="S", help="That of a participant's difference in means."),
+    ] = None,
+    tasks: Annotated[
+        int, Option(min=1, metavar="N", help="A participant's tasks in each condition.")
+    ] = 10,
+    alpha: Annotated[float, Option(metavar="SHARE", help="The chance of a false finding.")] = 0.05,
+    chance: Annotated[
+        float, Option("--power", metavar="SHARE", help="The chance of finding the difference.")
+    ] = 0.8,
+    two_sided: Annotated[
+        bool, Option("--two-sided", help="Test both ways, as the report does.")
+    ] = False,
+    number: Number = None,
+    database: DatabaseAddress = DATABASE,
+) -> None:
+    """How many participants a study needs: by your guesses, or by the answers so far."""
+    from shortlist.study.power import Power
+
+    asked = Power(alpha, chance, two_sided)
+    if difference is None and not (sd or paired_sd):
+        from shortlist.study.taking_part import answers_to
+
+        lines = asked.after(answers_to(*_open(database, number)))
+    elif difference is not None and len(sd or ()) <= 2 and (sd or paired_sd):
+        lines = asked.before(difference, (sd[0], sd[-1]) if sd else None, paired_sd, tasks)
+    else:
+        raise ShortlistError("Give --difference with one or two --sd, or with --paired-sd.")
+    typer.echo("\n".join([f"{asked.words}:", *lines]))
+
+
+def _open(database: str, number: int | None) -> tuple["Studies", Any]:
+    from shortlist.store.studies import Studies
+
+    studies = Studies(existing(database))
+    if (found := studies.one(number or max((it.id for it in studies.all()), default=0))) is None:
+        raise ShortlistError(
+            f"{studies.database.name} has no such study; check --study, or create one."
+        )
+    return studies, found

@@ -1,0 +1,1 @@
+"""A user study of whether an explanation helps: its design, and its statistics."""

@@ -1,0 +1,204 @@
+"""Pick a study's cases, and freeze what each condition shows of them."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shortlist.charts.segments import NAMED
+from shortlist.compiled import Array
+from shortlist.errors import ShortlistError, counted, listing
+from shortlist.language import speaking
+from shortlist.study.design import Design
+from shortlist.tables.formats import open_sheet
+from shortlist.tables.sheet import Settings, Sheet, sheet_of
+from shortlist.tables.types import infer, text_of
+from shortlist.workflow.cards import OUTPUTS, Card, cards_of, why_in_words
+from shortlist.workflow.cases import carried, descriptions_for, pooling_already_noted
+from shortlist.workflow.columns import level_key, read_columns
+from shortlist.workflow.feedback import recalibrated
+from shortlist.workflow.fitted import FittedModel
+from shortlist.workflow.history import outcomes_of
+from shortlist.workflow.progress import Progress, silent
+from shortlist.workflow.ranked import Ranker
+from shortlist.workflow.reasons import Describer
+
+FEWEST_TO_NORMALISE = 200
+ALIKE = 0.8  # of the reasons, from which two conditions can hardly differ
+
+
+@dataclass(frozen=True)
+class Materials:
+    shown: list[dict[str, Any]]  # all that a participant may get to see of each case
+    hidden: list[dict[str, Any]]  # its id and its true outcome
+    notes: list[str]
+    warnings: list[str]
+
+
+def materials(
+    model: FittedModel,
+    path: Path,
+    design: Design,
+    descriptions: Path | None = None,
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> Materials:
+    if len(model.stored.classes_) != 2:
+        raise ShortlistError(
+            "A study asks whether to inspect or not; give a model of two outcomes."
+        )
+    summary, described = model.summary, descriptions_for(model, descriptions)
+    with progress(f"Reading {path.name}"):
+        sheet = open_sheet(
+            path, [*model.stored.layout.feature_names, summary.target], settings or Settings()
+        )
+        outcomes = _outcomes(sheet, model)
+        ids = carried(sheet, summary.id, []).iloc[:, 0].astype(str)
+        _refuse_seen(sheet, ids, model)
+        rows = read_columns(sheet, model.columns).reset_index(drop=True)
+    notes, pool = list(sheet.notes), np.arange(len(rows))
+    with pooling_already_noted():
+        if not model.scoring.normalise:
+            with progress("Normalising the margin"):
+                model, pool = _normalised(model, rows, outcomes)
+            notes.append(
+                "The model's margin is not normalised, so half of these cases went to normalising "
+                "and calibrating it. With `fit --normalise`, all could be picked."
+            )
+        group = summary.group and sheet.find(summary.group)
+        places = (text_of(sheet.cells[group]).fillna(ids) if group else ids).to_numpy()
+        sides = _picked(model, rows.iloc[pool], places, design.cases)
+    shown, hidden = [], []
+    with speaking(design.language):
+        for label, picked in sides.items():
+            # Each side is explained towards what is recommended for it.
+            turned = replace(
+                model, summary=replace(summary, positive=label), students={}, past=None
+            )
+            ranked = Ranker(turned, described).score(sheet_of(rows.iloc[picked], path.name))
+            for card in cards_of(ranked, progress):
+                row = picked[int(card["id"]) - 1]
+                why = {output: _frozen(card, output, ranked.describer) for output in OUTPUTS}
+                shown.append({"recommended": label == summary.positive, "row": row} | why)
+                hidden.append(
+                    {"id": ids.iloc[row], "truth": bool(outcomes[row] == summary.positive)}
+                )
+        _add_facts(shown, rows, ranked.describer)
+    order = np.random.default_rng(0).permutation(len(shown))
+    warnings = _alike(shown) if set(OUTPUTS) <= set(design.conditions) else []
+    return Materials([shown[at] for at in order], [hidden[at] for at in order], notes, warnings)
+
+
+def _outcomes(sheet: Sheet, model: FittedModel) -> pd.Series:
+    """As the model spells them."""
+    [target] = sheet.require([model.summary.target], "a study needs the cases' true outcomes")
+    found, labels = outcomes_of(sheet, target)
+    own = {level_key(name): name for name in model.stored.classes_}
+    if unknown := [name for name in found if level_key(name) not in own]:
+        raise ShortlistError(
+            f"{target!r} holds {listing(unknown)}; write the outcomes as {listing(own.values())}."
+        )
+    return pd.Series([own[level_key(found[at])] for at in labels], dtype=object)
+
+
+def _refuse_seen(sheet: Sheet, ids: pd.Series, model: FittedModel) -> None:
+    """As far as the past cases in the model file can tell."""
+    summary, past = model.summary, model.past
+    if past is None or summary.id is None:
+        return
+    time = summary.time and sheet.find(summary.time)
+    times = text_of(infer(sheet, time).values) if time else [""] * len(ids)
+    known = set(zip(past.ids, past.times if time else [""] * len(past.ids), strict=True))
+    if seen := [name for name, at in zip(ids, times, strict=True) if (name, at) in known]:
+        raise ShortlistError(
+            f"The model has learned from {counted(len(seen), 'case')} of {sheet.name}, such as "
+            f"{listing(seen[:2])}; give cases that it has not seen."
+        )
+
+
+def _normalised(
+    model: FittedModel, rows: pd.DataFrame, outcomes: pd.Series
+) -> tuple[FittedModel, Array]:
+    """A quarter of the rows say where the model errs, and a quarter calibrate. Gives the rest."""
+    order = np.random.default_rng(0).permutation(len(rows))
+    past, held, pool = np.split(order, [len(rows) // 4, len(rows) // 2])
+    if (
+        len(rows) < FEWEST_TO_NORMALISE
+        or outcomes[held].value_counts().reindex(model.stored.classes_, fill_value=0).min() < 10
+    ):
+        raise ShortlistError(
+            f"The model's margin is not normalised, and {counted(len(rows), 'case')} are too few, "
+            "or too one-sided, to do that here; fit it with --normalise, or give more."
+        )
+    scoring = replace(model.scoring, nonconformity="margin", normalise=True)
+    predictor, aligned = model.classifier.predictor_, model.classifier.align(rows)
+    labels = pd.Index(model.stored.classes_).get_indexer(outcomes[past])
+    known = aligned.iloc[past]
+    context = scoring.learn(
+        predictor, aligned.iloc[held], known, labels, lambda: predictor.probabilities(known), 0
+    )
+    model = replace(model, scoring=scoring, context=context)
+    return recalibrated(model, rows.iloc[held], outcomes[held]), pool
+
+
+def _picked(
+    model: FittedModel, rows: pd.DataFrame, places: Array, count: int
+) -> dict[str, list[int]]:
+    """For each outcome, the rows with the highest probability × confidence. No place twice."""
+    sides, taken = {}, set[str]()
+    labels = sorted(model.stored.classes_, key=lambda name: name != model.summary.positive)
+    for label, size in zip(labels, (count - count // 2, count // 2), strict=True):
+        found = model.classifier.assess(rows, label)
+        order = (
+            (found["probability"] * found["confidence"])
+            .sort_values(ascending=False, kind="stable")
+            .index
+        )
+        own = pd.Series(places[order], order).drop_duplicates()
+        own = own[~own.isin(taken)][:size]
+        sides[label] = own.index.tolist()
+        taken |= set(own)
+    if len(taken) < count:
+        raise ShortlistError(
+            f"There are {counted(len(taken), 'case')} to pick from; give more, or lower --top."
+        )
+    return sides
+
+
+def _frozen(card: Card, output: str, describer: Describer) -> dict[str, Any]:
+    found = why_in_words(card, output, describer)
+    reasons = [[number, reason._asdict()] for number, reason in found["reasons"]]
+    return {"score": card[output], "reasons": reasons, "segments": found["segments"]}
+
+
+def _add_facts(shown: list[dict[str, Any]], rows: pd.DataFrame, describer: Describer) -> None:
+    """Without an explanation, every case shows the same columns: those most often among reasons."""
+    uses = Counter(
+        it["feature"] for case in shown for it in case["probability"]["segments"] if "feature" in it
+    )
+    players = sorted((at for at, _ in uses.most_common(NAMED)), key=lambda at: describer.titles[at])
+    for case in shown:
+        values = rows.iloc[case.pop("row")].to_dict()
+        case["none"] = {
+            "facts": [list(describer.reason(at, values, 0, None)[:2]) for at in players]
+        }
+
+
+def _alike(shown: list[dict[str, Any]]) -> list[str]:
+    """By the three largest reasons: with few columns, the ten are always the same."""
+    shares = []
+    for case in shown:
+        first, second = (
+            {(it["title"], it["effect"] > 0) for _, it in case[output]["reasons"][:3]}
+            for output in OUTPUTS
+        )
+        shares.append(len(first & second) / max(len(first), 1))
+    if (share := float(np.mean(shares))) < ALIKE:
+        return []
+    return [
+        f"The two explanations share {share:.0%} of their three largest reasons, so participants "
+        "will see nearly the same. Consider comparing with --condition none."
+    ]

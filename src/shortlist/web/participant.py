@@ -1,0 +1,134 @@
+"""A participant's way through a study. The link is the only key, and always shows the next step."""
+
+from typing import Any
+
+from flask import Blueprint, flash, g, redirect, render_template, request
+
+from shortlist import language
+from shortlist.language import N_, _
+from shortlist.study.design import Design
+from shortlist.web import forms
+from shortlist.web.access import allow
+from shortlist.web.site import site
+
+routes = Blueprint("participant", __name__)
+SCALES = {
+    "usefulness": (
+        N_("Not useful at all"),
+        N_("Not very useful"),
+        N_("Neutral"),
+        N_("Fairly useful"),
+        N_("Very useful"),
+    ),
+    "trust": (N_("Not at all"), N_("A little"), N_("Fairly"), N_("Quite"), N_("Very much")),
+}
+ABOUT = {
+    "age": {it: it for it in ("<25", "25–34", "35–44", "45–54", "55–64", "65+")},
+    "sex": {"female": N_("Female"), "male": N_("Male"), "other": N_("Other")},
+}
+CHECK_WORDS = (N_("bridge"), N_("tree"), N_("lamp"), N_("river"))
+# For each condition two statements, and whether they are true.
+_RED = N_("A red reason raises the score, and a blue one lowers it."), True
+QUESTIONS = {
+    "probability": (
+        _RED,
+        (N_("At a probability of 90 per cent the advice cannot be wrong."), False),
+    ),
+    "confidence": (
+        (N_("A confidence of 90 per cent means that the advice is right 9 times in 10."), False),
+        _RED,
+    ),
+    "none": (
+        (N_("I may decide otherwise than the advice."), True),
+        (N_("The facts shown are the model’s reasons for this case."), False),
+    ),
+}
+
+
+def _study() -> tuple[Any, Design]:
+    study = site.study(g.participant.study)
+    language.current.set(study.design["language"])
+    return study, Design(**study.design)
+
+
+def _title(design: Design) -> str:
+    return design.texts.get("title") or _("A study of explanations")
+
+
+@routes.get("/study/<invitation>")
+@allow("invited")
+def step(invitation: str) -> str:
+    (study, design), person = _study(), g.participant
+    now = person.path[person.answered] if person.answered < len(person.path) else {"kind": "end"}
+    parts: dict[str, Any] = {}
+    if now["kind"] == "task":
+        site.studies.show(person.id, person.answered)
+        case = study.shown[now["case"]]
+        parts = {"recommended": case["recommended"], "shown": case[now["condition"]]}
+    elif now["kind"] == "introduction":
+        parts = {"questions": [words for words, _truth in QUESTIONS[now["condition"]]]}
+    return render_template(
+        f"study_{'task' if now['kind'] == 'task' else 'step'}.html",
+        **parts,
+        step=now,
+        number=person.answered,
+        design=design,
+        total=design.tasks * len(design.conditions),
+        title=_title(design),
+        simulated=study.is_simulated,
+        scales={name: dict(enumerate(words, 1)) for name, words in SCALES.items()},
+        about=ABOUT,
+        check_words=dict(enumerate(CHECK_WORDS)),
+    )
+
+
+@routes.post("/study/<invitation>")
+@allow("invited")
+def answer(invitation: str) -> Any:
+    (study, _design), person = _study(), g.participant
+    # A page from the browser's history is of an earlier step, and changes nothing.
+    if forms.number("step") == person.answered < len(person.path):
+        now = person.path[person.answered]
+        site.studies.answer(person.id, person.answered, _read(now, study))
+    return redirect(request.script_root + request.path, 303)
+
+
+def _read(now: dict[str, Any], study: Any) -> dict[str, Any]:
+    if now["kind"] == "consent":
+        return {"consent": forms.choice("consent", ["yes"])}
+    if now["kind"] == "about":
+        given = {name: forms.choice(name, ["", *choices]) for name, choices in ABOUT.items()}
+        return given | {"profession": forms.text("profession")[:100]}
+    if now["kind"] == "feedback":
+        return {"feedback": forms.text("feedback")[:10_000]}
+    if now["kind"] == "introduction":
+        asked = enumerate(QUESTIONS[now["condition"]])
+        wrong = [(words, truth) for at, (words, truth) in asked if _yes(f"question{at}") != truth]
+        for words, truth in wrong:
+            flash((_("This is true: %s") if truth else _("This is not true: %s")) % _(words))
+        return {"wrong": len(wrong)}
+    reasons, picked = (
+        study.shown[now["case"]][now["condition"]].get("reasons", ()),
+        forms.texts("picked"),
+    )
+    return {name: int(forms.choice(name, list("12345"))) for name in SCALES} | {
+        "inspect": _yes("inspect"),
+        "picked": [number for number, _reason in reasons if str(number) in picked],
+        "attention_passed": None
+        if now["check"] is None
+        else forms.text("check") == str(now["check"]),
+    }
+
+
+def _yes(name: str) -> bool:
+    return forms.choice(name, ("yes", "no")) == "yes"
+
+
+@routes.post("/study/<invitation>/withdraw")
+@allow("invited")
+def withdraw(invitation: str) -> str:
+    title = _title(_study()[1])
+    site.studies.withdraw(g.participant.id)
+    return render_template(
+        "study_step.html", step={"kind": "withdrawn"}, title=title, simulated=False
+    )

@@ -1,0 +1,54 @@
+"""An analyst's view of the studies."""
+
+import io
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from flask import Blueprint, abort, render_template, url_for
+
+from shortlist.study.report import write_report
+from shortlist.study.taking_part import answers_to, invite
+from shortlist.tables.write import write_table
+from shortlist.web import forms
+from shortlist.web.access import allow
+from shortlist.web.data import sent
+from shortlist.web.site import site
+
+routes = Blueprint("studies", __name__)
+MOST_INVITATIONS = 1000
+
+
+@routes.get("/studies")
+@allow("analyst")
+def page(links: list[str] | None = None) -> str:
+    rows = []
+    for study in site.studies.all():
+        visits = site.studies.visits(study.id)
+        began = sum(bool(answers) for *_, answers in visits)
+        rows.append(
+            (study, len(visits), began, sum(len(path) == len(it) for _, path, it in visits))
+        )
+    return render_template("studies.html", rows=rows, links=links, most=MOST_INVITATIONS)
+
+
+@routes.post("/studies/<int:number>/invite")
+@allow("analyst")
+def add_invitations(number: int) -> str:
+    study, count = forms.found(site.studies.one(number)), forms.number("count", 1, MOST_INVITATIONS)
+    made = invite(site.studies, study, count or 1)
+    return page([url_for("participant.step", invitation=it, _external=True) for it in made])
+
+
+@routes.get("/studies/<int:number>/<name>")
+@allow("analyst")
+def results(number: int, name: str) -> Any:
+    answers = answers_to(site.studies, forms.found(site.studies.one(number)))
+    with tempfile.TemporaryDirectory() as folder:
+        if name == "report.html":
+            write_report(answers, path := Path(folder, name))
+        elif name == "answers.csv":
+            write_table(answers.frame(), path := Path(folder, name))
+        else:
+            abort(404)
+        return sent(io.BytesIO(path.read_bytes()), name, name == "report.html")
