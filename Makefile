@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench wheel
 
 demo: $(VENV)/installed
 	$(BIN)/shortlist demo
@@ -19,6 +19,9 @@ lint: $(VENV)/installed-lint
 
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+wheel:
+	PYTHON=$(PYTHON) .ci/wheel
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

@@ -27,6 +27,7 @@ BENCHMARKS = (
     "comparison",
     "logs",
     "web",
+    "streaming",
 )
 
 if __name__ == "__main__":

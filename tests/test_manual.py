@@ -1,4 +1,6 @@
 import re
+import runpy
+import shlex
 from pathlib import Path
 
 import pytest
@@ -8,13 +10,22 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    return re.findall(r"```(python|console)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(examples(page)), {})
+def test_the_examples_run(page, shortlist):
+    names = {}
+    for kind, code in examples(page):
+        if kind == "python":
+            exec(code, names)
+        for line in code.splitlines() if kind == "console" else ():
+            assert shortlist(*shlex.split(line.removeprefix("$ shortlist"))).error is None
+
+
+def test_the_reference_is_current():
+    made = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["reference"]()
+    assert (ROOT / "docs" / "reference.md").read_text("utf-8") == made
 
 
 def test_links_lead_somewhere():

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from shortlist import Explainer, load_model
-from shortlist.workflow import explained
+from shortlist.workflow import batches
 
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(explained, "BATCH_CELLS", 150)
+    monkeypatch.setattr(batches, "CELLS", 150)
     sizes, explain = [], Explainer.explain_together
 
     def counting(self, X, *more, **options):

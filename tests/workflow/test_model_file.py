@@ -44,10 +44,12 @@ def test_files_of_format_1_give_the_numbers_they_gave(name):
     np.testing.assert_allclose(assessed[measures], expected[measures], 0, 1e-12)
 
 
-@pytest.mark.parametrize("name", ["rf", "lr", "knn", "qda"])
+@pytest.mark.parametrize(
+    "name", ["1/rf", "1/lr", "1/knn", "1/qda", "2/fast", "2/normalised", "2/proximity"]
+)
 def test_any_cut_or_flipped_byte_is_an_error_or_harmless(tmp_path, name):
-    content = (SAVED / f"{name}.shortlist").read_bytes()
-    whole = load_model(SAVED / f"{name}.shortlist")
+    saved = SAVED.parent / f"format-{name}.shortlist"
+    content, whole = saved.read_bytes(), load_model(saved)
     expected = whole.classifier.p_values(whole.background)
     random, path, refused = np.random.default_rng(0), tmp_path / "m", 0
     for at in [
@@ -89,9 +91,13 @@ def test_the_probes_catch_other_numbers(tmp_path):
         load_model(rewritten(tmp_path, "form/threshold.npy", on_array(lambda at: at + 1)))
 
 
-def test_indices_never_reach_a_kernel_unchecked(tmp_path):
+@pytest.mark.parametrize("step", [10**8, -(10**8)])
+@pytest.mark.parametrize("name", ["form/left", "form/feature", "form/roots", "held_labels"])
+def test_indices_never_reach_a_kernel_unchecked(tmp_path, name, step):
     with pytest.raises(ShortlistError, match="damaged"):
-        load_model(rewritten(tmp_path, "form/left.npy", on_array(lambda left: left + 10**8)))
+        load_model(
+            rewritten(tmp_path, f"{name}.npy", on_array(lambda at: at.astype(np.int32) + step))
+        )
 
 
 def test_a_pickle_inside_is_not_run(tmp_path):

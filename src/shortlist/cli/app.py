@@ -54,5 +54,7 @@ def main() -> None:
         app(prog_name="shortlist")
     except ShortlistError as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: Memory ran out; give fewer rows or columns, or use a larger machine.")
     except OSError as error:
         sys.exit(f"Error: {error.filename} cannot be used ({error.strerror}); check the path.")

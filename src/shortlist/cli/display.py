@@ -21,7 +21,7 @@ from shortlist.workflow.columns import MOST_LEVELS, Column
 from shortlist.workflow.explained import Explained
 from shortlist.workflow.fitted import FittedModel, Summary
 from shortlist.workflow.progress import Advance
-from shortlist.workflow.ranked import RankedList
+from shortlist.workflow.selection import Selection
 
 _FIRST_LINE_SECONDS = 2
 _NEXT_LINE_SECONDS = 10
@@ -126,7 +126,7 @@ def show_model(model: FittedModel, columns: bool = True) -> None:
     show_remarks(summary.notes, summary.warnings)
 
 
-def show_list(ranked: RankedList, path: Path) -> None:
+def show_list(ranked: Selection, path: Path) -> None:
     show_remarks([], ranked.notes)
     say(f"Listed {len(ranked):,} of {counted(ranked.candidates, 'case')} in {ranked.source}.")
     if ranked.stop:

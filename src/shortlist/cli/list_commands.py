@@ -16,6 +16,7 @@ from shortlist.cli.options import (
     Keep,
     MaxWidth,
     ModelFile,
+    Scheduler,
     SheetName,
 )
 
@@ -75,6 +76,7 @@ def rank(
     coverage: Coverage = 0.95,
     joint: Joint = False,
     max_width: MaxWidth = None,
+    scheduler: Scheduler = None,
     descriptions: Descriptions = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
@@ -83,46 +85,43 @@ def rank(
     """Put new cases in order, and say how sure the model is and why."""
     from shortlist.cli import display
     from shortlist.tables.sheet import Settings
-    from shortlist.tables.write import TABLE_FORMATS, check_output, check_rows, write_table
+    from shortlist.tables.write import TABLE_FORMATS, check_output
+    from shortlist.workflow.cluster import connected
     from shortlist.workflow.list_options import ListOptions
+    from shortlist.workflow.lists import ListJob
     from shortlist.workflow.model_file import load_model
-    from shortlist.workflow.ranked import rank_cases
-    from shortlist.workflow.report import USUAL_CASES, write_report
+    from shortlist.workflow.report import USUAL_CASES
+    from shortlist.workflow.selection import Request
     from shortlist.workflow.students import Intervals
 
     check_output(output, [model, cases, descriptions, exclude, must], (".html", *TABLE_FORMATS))
-    is_report = output.suffix.lower() == ".html"
-    ranked = rank_cases(
-        load_model(model),
-        cases,
-        top=top or (USUAL_CASES if is_report and min_precision is None and not quota else None),
-        min_precision=min_precision,
-        options=ListOptions(
-            one_per,
-            not_within,
-            last_visit,
-            exclude,
-            must,
-            severity,
-            quota_per,
-            tuple(quota or ()),
-            random_share,
-            seed,
-        ),
-        by=by,
-        id_column=id_column,
-        keep=keep or (),
-        intervals=Intervals(coverage, joint, max_width),
-        descriptions=descriptions,
-        settings=Settings(decimal, date_order, sheet),
-        progress=display.progress,
+    if output.suffix.lower() == ".html" and min_precision is None and not quota:
+        top = top or USUAL_CASES
+    options = ListOptions(
+        one_per,
+        not_within,
+        last_visit,
+        exclude,
+        must,
+        severity,
+        quota_per,
+        tuple(quota or ()),
+        random_share,
+        seed,
     )
-    if is_report:
-        write_report(ranked, output, display.progress)
-    else:
-        check_rows(output, len(ranked))
-        write_table(ranked.table(reasons, display.progress), output)
-    display.show_list(ranked, output)
+    request, fitted = (
+        Request(top, by, min_precision, options, id_column, keep or ()),
+        load_model(model),
+    )
+    intervals, settings = (
+        Intervals(coverage, joint, max_width),
+        Settings(decimal, date_order, sheet),
+    )
+    with connected(scheduler, model) as cluster:
+        job = ListJob(
+            fitted, cases, request, descriptions, intervals, settings, display.progress, cluster
+        )
+        display.show_list(job.write(output, reasons), output)
 
 
 def explain(
@@ -149,6 +148,7 @@ def explain(
     max_width: MaxWidth = None,
     id_column: CaseId = None,
     keep: Keep = None,
+    scheduler: Scheduler = None,
     descriptions: Descriptions = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
@@ -158,22 +158,20 @@ def explain(
     from shortlist.cli import display
     from shortlist.tables.sheet import Settings
     from shortlist.tables.write import check_output
+    from shortlist.workflow.cluster import connected
     from shortlist.workflow.explained import ExplainJob
     from shortlist.workflow.model_file import load_model
     from shortlist.workflow.students import Intervals
 
     check_output(out, [model, cases, descriptions], (".csv", ".parquet", ".html"))
-    job = ExplainJob(
-        load_model(model),
-        cases,
-        output,
-        tolerance,
-        Settings(decimal, date_order, sheet),
-        display.progress,
-        Intervals(coverage, joint, max_width),
-    )
-    if out.suffix.lower() == ".html":
-        done = job.write_report(out, sample, descriptions)
-    else:
-        done = job.write_table(out, id_column, keep or (), descriptions)
+    fitted, settings = load_model(model), Settings(decimal, date_order, sheet)
+    intervals = Intervals(coverage, joint, max_width)
+    with connected(scheduler, model) as cluster:
+        job = ExplainJob(
+            fitted, cases, output, tolerance, settings, display.progress, intervals, cluster
+        )
+        if out.suffix.lower() == ".html":
+            done = job.write_report(out, sample, descriptions)
+        else:
+            done = job.write_table(out, id_column, keep or (), descriptions)
     display.show_explained(done, out)

@@ -84,3 +84,6 @@ DatabaseAddress = Annotated[
 Port = Annotated[
     int, Option(min=0, max=65535, metavar="N", help="The port to serve on; 0 for any.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Score and explain on this Dask cluster.")
+]

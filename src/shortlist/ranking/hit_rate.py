@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import betabinom
 
-from shortlist.compiled import Array
+from shortlist.compiled import Array, blocks
 
 MOST_ALIKE = 100
 FEWEST_ALIKE = 20
+_AT_ONCE = 2**19  # cases, so that a list of millions takes little memory
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class HeldOut:
         start, stop = self._windows(probabilities, self._window)
         return self._hits_before[stop] - self._hits_before[start], stop - start
 
+    def rates(self, probabilities: Array) -> Array:
+        rates = np.empty(len(probabilities))
+        for part in blocks(len(rates), _AT_ONCE):
+            rates[part] = np.divide(*self.alike(probabilities[part]))
+        return rates
+
     def expect(self, probabilities: Array) -> Expectation:
         """The sum of the hit rates, with a range that allows for chance on both sides."""
         if len(probabilities) == 0:
@@ -50,14 +57,19 @@ class HeldOut:
 
     def _predict(self, probabilities: Array, window: int) -> tuple[float, int, int]:
         """The mean and a 90% beta-binomial range."""
-        cases = len(probabilities)
-        start, stop = self._windows(probabilities, window)
-        rate = float(np.mean((self._hits_before[stop] - self._hits_before[start]) / (stop - start)))
+        cases, edges = len(probabilities), np.zeros(self.count + 1)
+        rate = 0.0
+        for part in blocks(cases, _AT_ONCE):
+            start, stop = self._windows(probabilities[part], window)
+            hits, sizes = self._hits_before[stop] - self._hits_before[start], stop - start
+            rate += float(np.sum(hits / sizes)) / cases
+            for edge, sign in ((start, 1), (stop, -1)):
+                edges += np.bincount(edge, sign / sizes, self.count + 1)
         # That is a weighted mean of held-out outcomes; the weights say how many rows' worth.
-        edges = [np.bincount(edge, 1 / (stop - start), self.count + 1) for edge in (start, stop)]
-        evidence = cases**2 / np.sum(np.cumsum(edges[0] - edges[1]) ** 2)
-        chances = betabinom.pmf(
-            np.arange(cases + 1), cases, rate * evidence + 0.5, (1 - rate) * evidence + 0.5
+        evidence = cases**2 / np.sum(np.cumsum(edges) ** 2)
+        law = betabinom(cases, rate * evidence + 0.5, (1 - rate) * evidence + 0.5)
+        chances = np.concatenate(
+            [law.pmf(np.arange(it.start, it.stop)) for it in blocks(cases + 1, _AT_ONCE)]
         )
         low, high = np.searchsorted(np.cumsum(chances), [0.05, 0.95])
         return rate * cases, int(min(low, rate * cases)), int(max(high, np.ceil(rate * cases)))

@@ -16,12 +16,11 @@ from shortlist.ranking.hit_rate import HeldOut
 from shortlist.ranking.measures import MEASURES, measure
 from shortlist.ranking.rules import ListRules
 from shortlist.ranking.shift import shift_words
-from shortlist.rows import take
+from shortlist.rows import Rows, take
 
 
 class Ranking(NamedTuple):
     frame: pd.DataFrame
-    cutoff: Cutoff | None
     passed: int  # how many cases are above the cut-off, whatever `top` keeps of them
     shift: str | None
 
@@ -45,61 +44,74 @@ def rank(
     `unfamiliar`, which marks cases far from all training rows. `rules` add `why_listed` and, with
     a random share, `random_chance` and `inclusion_probability`.
     """
-    frame, cutoff, _, shift = ranking(clf, X, label, top, by, min_precision, rules)
-    if shift:
-        warn(shift)
-    if cutoff is not None and not np.isfinite(cutoff.threshold):
-        warn(cutoff.words)
-    return frame
-
-
-def ranking(
-    clf: Conformal,
-    X: Any,
-    label: Any,
-    top: int | None,
-    by: str,
-    min_precision: float | None,
-    rules: ListRules | None,
-) -> Ranking:
-    """As `rank`, for a caller that words the warnings itself."""
     if not isinstance(clf, Conformal):
         raise ShortlistError(
             "rank needs a calibrated model; pass ConformalClassifier(model).calibrate(X, y)."
         )
-    check_choice("measure to rank by", by, MEASURES)
-    if top is not None and not (isinstance(top, Integral) and top > 0):
-        raise ShortlistError(f"top is {top!r}; give a whole number of cases, at least 1.")
-    label = clf.in_question(label)
-    held, at = clf.held_out(), position_of(label, clf.classes_)
-    cutoff = None
-    if min_precision is not None:
-        if held is None or not getattr(clf, "certifies", False):
-            raise ShortlistError(
-                "min_precision needs rows that were held out from the very model that ranks; "
-                "use ConformalClassifier."
-            )
-        cutoff = certify(held[0][at], held[1] == at, min_precision)
+    ordering = Ordering(clf, label, top, by, min_precision)
     rows = clf.align(X)
-    cases = clf.assess(rows, label)
-    probabilities = cases["probability"].to_numpy()
-    key = measure(by, cases) * (1 if rules is None else rules.weights(len(cases)))
-    order = np.lexsort((-probabilities, -key))
-    passes = probabilities >= (-np.inf if cutoff is None else cutoff.threshold)
-    if rules is None:
-        chosen = pd.DataFrame({"row": order[passes[order]][:top]})
-    else:
-        values = rows if rules.random_share and not sparse.issparse(rows) else probabilities
-        prints = row_seeds(np.uint64(0), fingerprints(values))
-        chosen = rules.choose(order, passes, top, prints)
-    passed, order = int(passes.sum()), chosen.pop("row").to_numpy()
+    cases = judged(clf, rows, ordering.label, bool(rules and rules.random_share))
+    frame, _, shift = ordering.of(cases, rules)
+    if shift:
+        warn(shift)
+    if ordering.cutoff is not None and not np.isfinite(ordering.cutoff.threshold):
+        warn(ordering.cutoff.words)
+    return marked(clf, frame, take(rows, frame["row"].to_numpy()))
 
-    frame = cases.iloc[order].reset_index(drop=True)
-    hits, alike = (np.nan, 1) if held is None else HeldOut(*held, at).alike(probabilities[order])
-    frame.insert(0, "row", order)
-    frame.insert(1, "rank", np.arange(1, len(order) + 1))
-    frame.insert(2, "hit_rate", hits / alike)
-    if (novelty := getattr(clf, "novelty_", None)) is not None:
-        frame["unfamiliar"] = novelty.is_far(take(rows, order))
-    shift = None if held is None else shift_words(held[0][at], probabilities)
-    return Ranking(pd.concat([frame, chosen], axis=1), cutoff, passed, shift)
+
+def judged(clf: Conformal, rows: Rows, label: Any, will_draw: bool) -> pd.DataFrame:
+    """All that an ordering needs of some rows, so that those need not be kept."""
+    cases = clf.assess(rows, label)
+    if will_draw:
+        values = cases["probability"].to_numpy() if sparse.issparse(rows) else rows
+        cases["print"] = row_seeds(np.uint64(0), fingerprints(values))
+    return cases
+
+
+def marked(clf: Conformal, frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    novelty = getattr(clf, "novelty_", None)
+    return frame if novelty is None else frame.assign(unfamiliar=novelty.is_far(rows))
+
+
+class Ordering:
+    """Checks what is asked before any row is scored. The arguments are those of `rank`."""
+
+    def __init__(
+        self, clf: Conformal, label: Any, top: int | None, by: str, min_precision: float | None
+    ) -> None:
+        check_choice("measure to rank by", by, MEASURES)
+        if top is not None and not (isinstance(top, Integral) and top > 0):
+            raise ShortlistError(f"top is {top!r}; give a whole number of cases, at least 1.")
+        self.label, self._top, self._by = clf.in_question(label), top, by
+        self._held, self._at = held, at = clf.held_out(), position_of(self.label, clf.classes_)
+        self.cutoff: Cutoff | None = None
+        if min_precision is not None:
+            if held is None or not getattr(clf, "certifies", False):
+                raise ShortlistError(
+                    "min_precision needs rows that were held out from the very model that ranks; "
+                    "use ConformalClassifier."
+                )
+            self.cutoff = certify(held[0][at], held[1] == at, min_precision)
+
+    def of(self, cases: pd.DataFrame, rules: ListRules | None) -> Ranking:
+        """`cases` are as `judged` gives them."""
+        probabilities, held = cases["probability"].to_numpy(), self._held
+        shift = None if held is None else shift_words(held[0][self._at], probabilities)
+        key = measure(self._by, cases) * (1 if rules is None else rules.weights(len(cases)))
+        order = np.lexsort((-probabilities, -key))
+        passes = probabilities >= (-np.inf if self.cutoff is None else self.cutoff.threshold)
+        if rules is None:
+            chosen = pd.DataFrame({"row": order[passes[order]][: self._top]})
+        else:
+            prints = np.asarray(cases.get("print", np.zeros(len(cases), np.uint64)))
+            chosen = rules.choose(order, passes, self._top, prints)
+        del key
+        order = chosen.pop("row").to_numpy()
+        frame = cases.drop(columns="print", errors="ignore").iloc[order].reset_index(drop=True)
+        rates = np.full(len(order), np.nan)
+        if held is not None:
+            rates = HeldOut(*held, self._at).rates(frame["probability"].to_numpy())
+        first = pd.DataFrame(
+            {"row": order, "rank": np.arange(1, len(order) + 1), "hit_rate": rates}, copy=False
+        )
+        return Ranking(pd.concat([first, frame, chosen], axis=1), int(passes.sum()), shift)

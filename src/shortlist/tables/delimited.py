@@ -16,6 +16,7 @@ import duckdb
 import pandas as pd
 
 from shortlist.errors import ShortlistError
+from shortlist.tables import limits
 from shortlist.tables.sheet import HEADER_SEARCH_ROWS, Settings, find_header, tidy
 from shortlist.tables.source import Source, empty_file, numbered
 
@@ -27,6 +28,9 @@ _BLOCK = 2**20
 def open_delimited(
     path: Path, wanted: Sequence[str], settings: Settings, cells: int | None
 ) -> Iterator[Source]:
+    limits.check_text(path, 0 if cells else path.stat().st_size)
+    with _bytes(path) as file:
+        limits.check_line(path, len(file.readline(limits.LONGEST_LINE).rpartition(b"\r")[2]))
     encoding = _encoding(path)
 
     def lines() -> IO[str]:
@@ -38,13 +42,18 @@ def open_delimited(
             lines() as text,
             (copy := Path(folder, "table.csv")).open("w", encoding="utf-8", newline="") as out,
         ):
-            head = list(islice(text, HEADER_SEARCH_ROWS))
+            head = list(
+                islice(iter(lambda: text.readline(limits.LONGEST_LINE), ""), HEADER_SEARCH_ROWS)
+            )
+            limits.check_line(path, max(map(len, head), default=0))
             if not "".join(head).strip():
                 raise empty_file(path)
             skipped = find_header([re.split(r'[,;\t|"]', line) for line in head], wanted)
+            limits.check_columns(path, max(map(head[skipped].count, ",;\t|")) + 1)
             block, quoted, count = "".join(head[skipped:]), False, 0
             while block:
                 out.write(block)
+                limits.check_text(path, 0 if cells else out.buffer.tell())
                 quoted, count, block = (
                     quoted or '"' in block,
                     count + block.count("\n"),

@@ -1,6 +1,7 @@
 """Open delimited text, workbooks and Parquet as a Sheet."""
 
 import csv
+import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from pyarrow import parquet
 
 from shortlist.compiled import blocks
 from shortlist.errors import ShortlistError, listing
+from shortlist.tables import limits
 from shortlist.tables.delimited import open_delimited
 from shortlist.tables.sheet import (
     Settings,
@@ -80,7 +82,7 @@ def open_sheets(
                 )
     except (
         *(csv.Error, duckdb.Error, pa.ArrowException, python_calamine.CalamineError),
-        *(EOFError, OSError, UnicodeError, zlib.error),
+        *(EOFError, OSError, UnicodeError, zipfile.BadZipFile, zlib.error),
     ) as error:
         reason = str(error).partition("\n")[0].rpartition("Input Error: ")[2].rstrip(". ")
         raise ShortlistError(
@@ -95,6 +97,7 @@ def open_sheets(
 def _workbook(
     path: Path, wanted: Sequence[str], settings: Settings, cells: int | None
 ) -> Iterator[Source]:
+    limits.check_workbook(path)
     with python_calamine.load_workbook(path) as book:
         names = book.sheet_names
         if settings.sheet in names:
@@ -143,6 +146,8 @@ def _parquet(
 ) -> Iterator[Source]:
     with parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
         names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+        limits.check_columns(path, len(names))
+        limits.check_cells(path, 0 if cells else len(names) * file.metadata.num_rows)
         pieces = (
             file.iter_batches(cells // len(names) + 1, columns=names)
             if cells

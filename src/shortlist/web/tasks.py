@@ -30,6 +30,7 @@ from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.history import Roles
 from shortlist.workflow.list_options import ListOptions
 from shortlist.workflow.progress import Progress
+from shortlist.workflow.selection import Request
 
 
 @dataclass
@@ -117,7 +118,7 @@ class Task:
         files = {rule: self._optional(rules.get(rule)) for rule in ("exclude", "must")}
         group = ranker.model.summary.group
         options = ListOptions(one_per=group and sheet.find(group), **rules | files)
-        ranked = ranker.rank(sheet, options=options, progress=self.progress, **choices)
+        ranked = ranker.rank(sheet, Request(options=options, **choices), self.progress)
         publish(self.site.database, ranked, sheet, model, name, blind, self.progress)
         expected = wording.expectation_words(ranked.expected, len(ranked))
         return " ".join(

@@ -28,7 +28,7 @@ def cards_of(ranked: RankedList, progress: Progress = silent) -> Iterator[Card]:
     hits, alike = ranked.held_out.alike(ranked.measures["probability"].to_numpy())
     headings = [ranked.title(name) for name in ranked.carried]
     lines = zip(
-        ranked.measures.drop(columns=["row", "prediction", "label"]).to_dict("records"),
+        ranked.measures.drop(columns="row").to_dict("records"),
         ranked.carried.to_numpy(object),
         _similar(ranked),
         ranked.explained(OUTPUTS, progress),

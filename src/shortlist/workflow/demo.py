@@ -9,10 +9,11 @@ from shortlist.tables.write import write_table
 from shortlist.workflow.fit import fit
 from shortlist.workflow.fleet.simulate import make_fleet
 from shortlist.workflow.history import Roles
+from shortlist.workflow.lists import ListJob
 from shortlist.workflow.model_file import load_model, save_model
 from shortlist.workflow.progress import Progress, silent
-from shortlist.workflow.ranked import RankedList, rank_cases
-from shortlist.workflow.report import USUAL_CASES, write_report
+from shortlist.workflow.report import USUAL_CASES
+from shortlist.workflow.selection import Request, Selection
 
 REPORT, MODEL = "simulated_list.html", "simulated_fleet.shortlist"
 ROLES: dict[str, Any] = {
@@ -33,7 +34,7 @@ def table_path(folder: Path, name: str) -> Path:
     return folder / f"simulated_{name}.csv"
 
 
-def run_demo(folder: Path, progress: Progress = silent) -> RankedList:
+def run_demo(folder: Path, progress: Progress = silent) -> Selection:
     """Every file's name starts with "simulated", so none replaces a user's own."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -53,6 +54,5 @@ def run_demo(folder: Path, progress: Progress = silent) -> RankedList:
             write_table(table, path)
     model = fit(history, Roles(**ROLES), descriptions=descriptions, progress=progress)
     save_model(replace(model, summary=replace(model.summary, simulated=True)), folder / MODEL)
-    ranked = rank_cases(load_model(folder / MODEL), cases, progress=progress, **LIST_CHOICES)
-    write_report(ranked, folder / REPORT, progress)
-    return ranked
+    job = ListJob(load_model(folder / MODEL), cases, Request(**LIST_CHOICES), progress=progress)
+    return job.write(folder / REPORT)

@@ -10,18 +10,17 @@ import numpy as np
 import pandas as pd
 
 from shortlist.explain.explanation import Explanation
-from shortlist.tables.formats import open_sheets
 from shortlist.tables.sheet import Settings, Sheet
 from shortlist.tables.write import write_batches
 from shortlist.workflow import cases
-from shortlist.workflow.columns import read_columns
+from shortlist.workflow.batches import Batch, Batches
+from shortlist.workflow.cluster import Cluster
 from shortlist.workflow.descriptions import titles
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.overview import write_overview
 from shortlist.workflow.progress import Advance, Progress, silent
+from shortlist.workflow.selection import Request
 from shortlist.workflow.students import Explaining, Intervals
-
-BATCH_CELLS = 2**20
 
 
 class Explained(NamedTuple):
@@ -41,6 +40,7 @@ class ExplainJob:
     settings: Settings = field(default_factory=Settings)
     progress: Progress = silent
     intervals: Intervals = field(default_factory=Intervals)
+    cluster: Cluster | None = None
 
     def write_table(
         self,
@@ -49,38 +49,34 @@ class ExplainJob:
         keep: Sequence[str] = (),
         descriptions: Path | None = None,
     ) -> Explained:
-        explaining, count, surprises = (
-            self._explaining(descriptions),
-            0,
-            cases.Surprises(self.model),
-        )
-        route = ""
-        first, sheets = self._open(keep)
+        explaining, surprises = self._explaining(descriptions), cases.Surprises(self.model)
+        (first, batches), route = self._open(keep), ""
+        request = Request(id_column=id_column, keep=keep)
 
         def tables(advance: Advance) -> Iterator[pd.DataFrame]:
-            nonlocal count, route
-            for sheet in sheets:
-                features = surprises.see(read_columns(sheet, self.model.columns))
-                carried = cases.carried(sheet, id_column or self.model.summary.id, keep, count)
-                why = explaining.explain(features, [self.output], advance)[self.output]
-                yield self._table(carried, why)
-                count, route = count + len(features), _route_words(why)
+            nonlocal route
+            parts = (
+                (request.carried(self.model, it), surprises.see(it.features)) for it in batches
+            )
+            for carried, found in explaining.explain_each(parts, [self.output], advance):
+                route = _route_words(found[self.output])
+                yield self._table(carried, found[self.output])
 
         with self.progress(f"Explaining {self.path.name}", first.file_rows) as advance:
             write_batches(tables(advance), out)
         notes = first.notes + surprises.notes() + explaining.notes
-        return Explained(self.output, route, count, count, notes)
+        return Explained(self.output, route, surprises.rows, surprises.rows, notes)
 
     def write_report(self, out: Path, sample: int, descriptions: Path | None = None) -> Explained:
         """Charts of a seeded sample, in which every case has the same chance."""
         explaining = self._explaining(descriptions)
         words = titles(explaining.descriptions or {})
-        first, sheets = self._open(())
+        first, batches = self._open(())
         random, surprises = np.random.default_rng(0), cases.Surprises(self.model)
         kept: list[pd.DataFrame] = []
         with self.progress(f"Drawing from {self.path.name}", first.file_rows) as advance:
-            for sheet in sheets:
-                features = surprises.see(read_columns(sheet, self.model.columns))
+            for batch in batches:
+                features = surprises.see(batch.features)
                 kept = [
                     pd.concat(
                         [*kept, features.set_axis(random.random(len(features)))]
@@ -104,14 +100,15 @@ class ExplainJob:
 
     def _explaining(self, descriptions: Path | None) -> Explaining:
         described = cases.descriptions_for(self.model, descriptions)
-        return Explaining(self.model, self.intervals, self.tolerance, descriptions=described)
+        return Explaining(
+            self.model, self.intervals, self.tolerance, descriptions=described, cluster=self.cluster
+        )
 
-    def _open(self, keep: Sequence[str]) -> tuple[Sheet, Iterator[Sheet]]:
-        wanted = [*(column.name for column in self.model.columns), *keep]
-        sheets = open_sheets(self.path, wanted, self.settings, BATCH_CELLS)
+    def _open(self, keep: Sequence[str]) -> tuple[Sheet, Iterator[Batch]]:
+        batches = iter(Batches(self.model, self.path, keep, self.settings))
         with self.progress(f"Opening {self.path.name}"):
-            first = next(sheets)
-        return first, chain([first], sheets)
+            first = next(batches)
+        return first.sheet, chain([first], batches)
 
     def _table(self, carried: pd.DataFrame, why: Explanation) -> pd.DataFrame:
         # With a prefix, no column of the user's can take the name of one of these.

@@ -31,10 +31,26 @@ class ListOptions:
     random_share: float = 0.0
     seed: int = 0
 
-    def rules(self, sheet: Sheet, summary: Summary, ids: pd.Series) -> ListRules | None:
+    @property
+    def are_set(self) -> bool:
+        return self != ListOptions(seed=self.seed)
+
+    def cells(self, sheet: Sheet, summary: Summary, id_column: str) -> pd.DataFrame:
+        """The only columns that `rules` reads. One that is needed and absent is refused now."""
+        own = {
+            "--one-per": self.one_per,
+            "--severity": self.severity,
+            "--quota-per": self.quota_per,
+        }
+        for option, name in own.items():
+            sheet.require(filter(None, [name]), f"check the name after {option}")
+        names = [*own.values(), *[id_column, summary.group] * bool(self.exclude or self.must)]
+        names += [self.last_visit, summary.time] * (self.not_within is not None)
+        found = (sheet.find(name) for name in names if name)
+        return sheet.cells[list(dict.fromkeys(filter(None, found)))]
+
+    def rules(self, sheet: Sheet, summary: Summary, ids: pd.Series) -> ListRules:
         """For these cases. Ids that they lack are added to the sheet's notes."""
-        if self == ListOptions(seed=self.seed):
-            return None
         exclude = {}
         if self.not_within is not None:
             exclude["--not-within"] = self._too_soon(sheet, summary)
@@ -43,11 +59,11 @@ class ListOptions:
             exclude["--exclude"] = _named_in(self.exclude, sheet, names, all_there=False)
         severity = None
         if self.severity is not None:
-            [heading] = sheet.require([self.severity], "check the name after --severity")
+            [heading] = sheet.require([self.severity])
             severity = read_as(sheet, heading, "number")
         place = None
         if self.one_per is not None:
-            place = _levels(sheet, self.one_per, "--one-per")
+            place = _levels(sheet, self.one_per)
         region, quota = self._quotas(sheet)
         must = None if self.must is None else _named_in(self.must, sheet, names, all_there=True)
         return ListRules(
@@ -82,7 +98,7 @@ class ListOptions:
             raise ShortlistError("--quota and --quota-per go together; give both.")
         if self.quota_per is None:
             return None, None
-        regions = _levels(sheet, self.quota_per, "--quota-per")
+        regions = _levels(sheet, self.quota_per)
         names, quota = regions.dropna().drop_duplicates(), dict[str, int]()
         for text in self.quota:
             name, _, size = (part.strip() for part in text.rpartition("="))
@@ -96,8 +112,8 @@ class ListOptions:
         return regions, quota
 
 
-def _levels(sheet: Sheet, name: str, option: str) -> pd.Series:
-    codes, names = codes_of(sheet.cells[sheet.require([name], f"check the name after {option}")[0]])
+def _levels(sheet: Sheet, name: str) -> pd.Series:
+    codes, names = codes_of(sheet.cells[sheet.require([name])[0]])
     return pd.Series(names.array.take(codes, allow_fill=True))
 
 

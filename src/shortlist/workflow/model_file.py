@@ -103,6 +103,10 @@ def save_model(model: FittedModel, path: Path) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
+class _TooLargeError(Exception):
+    pass
+
+
 def load_model(path: str | os.PathLike[str]) -> FittedModel:
     """Open a file written by `shortlist fit`. Its `.classifier` is a ConformalClassifier."""
     path = Path(path)
@@ -123,6 +127,10 @@ def load_model(path: str | os.PathLike[str]) -> FittedModel:
                 # A student computes in float32, whose last bits differ between processors.
                 probes = arrays[f"probes/{output}"]
                 agrees &= _same(_student_probes(model, output), probes, 1e-4)
+    except _TooLargeError:
+        raise ShortlistError(
+            f"{path.name} unpacks to over {MOST_UNPACKED_BYTES >> 30} GB; fit a smaller model."
+        ) from None
     except (
         *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
         *(AttributeError, LookupError, TypeError, ValueError),
@@ -166,7 +174,7 @@ def _lists_manifest(path: Path) -> bool:
 def _unpack(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     with zipfile.ZipFile(path) as zipped:
         if sum(member.file_size for member in zipped.infolist()) > MOST_UNPACKED_BYTES:
-            raise ValueError("too large to be a model")
+            raise _TooLargeError
         # Read whole, because a member's checksum is only compared at its end.
         arrays = {
             name.removesuffix(".npy"): np.load(io.BytesIO(zipped.read(name)), allow_pickle=False)
@@ -196,6 +204,8 @@ def _build(manifest: dict[str, Any], arrays: dict[str, Array]) -> FittedModel:
     sums, labels = arrays["held_sums"], arrays["held_labels"]
     if stored.reading.form.link.response(sums).shape != (len(classes), len(labels)):
         raise ValueError("the calibration does not fit the model")
+    if labels.dtype.kind not in "iu" or not np.isin(labels, range(len(classes))).all():
+        raise ValueError("a held-out row has no class")
     summary = manifest["summary"] | {
         "performance": Performance(**manifest["summary"]["performance"])
     }

@@ -1,8 +1,7 @@
 """From a model and new cases to a ranked, explained list."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,17 @@ from shortlist.charts.segments import largest
 from shortlist.compiled import Array, blocks
 from shortlist.errors import counted
 from shortlist.explain.explanation import Explanation
-from shortlist.ranking.hit_rate import Expectation, HeldOut
-from shortlist.ranking.order import Ranking, ranking
-from shortlist.tables.formats import open_sheet
-from shortlist.tables.sheet import Settings, Sheet
+from shortlist.ranking.order import marked
+from shortlist.tables.sheet import Sheet
 from shortlist.tables.types import infer, text_of
 from shortlist.workflow import cases
+from shortlist.workflow.batches import Batch
+from shortlist.workflow.cluster import Cluster
 from shortlist.workflow.columns import read_columns
 from shortlist.workflow.fitted import FittedModel
-from shortlist.workflow.list_options import ListOptions
 from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.reasons import Describer
+from shortlist.workflow.selection import Request, Selection, select
 from shortlist.workflow.students import Explaining, Intervals
 
 MEASURES = ["rank", "hit_rate", "probability", "confidence", "credibility"]
@@ -30,43 +29,31 @@ _EXPLAINED_AT_ONCE = 2048
 
 
 @dataclass
-class RankedList:
-    model: FittedModel
-    source: str  # the name of the file of cases
-    candidates: int
-    measures: pd.DataFrame  # as `rank` gives them
-    features: pd.DataFrame  # this and the next are in the list's order
+class RankedList(Selection):
+    """A selection, or a part of one, with its cases' values."""
+
+    features: pd.DataFrame  # this and the next two are in the list's order
     carried: pd.DataFrame  # the id, then the columns to keep
-    by: str
+    findings: pd.Series | None  # each case's last ones, if any are known
     describer: Describer
     explaining: Explaining
-    notes: list[str]
-    stop: str  # in words: what the rules left out, and where a precision stops the list
-    findings: pd.Series | None  # each case's last ones, if any are known
-    severity: str | None  # the column that weighs the measure
-
-    def __post_init__(self) -> None:
-        self.held_out = HeldOut(*self.model.classifier.held_out(), self.model.positive)
-        self.interval_words = ""  # set once a reason has had an interval
-
-    def __len__(self) -> int:
-        return len(self.measures)
 
     def title(self, name: str) -> str:
         return self.describer.title(name)
 
     @property
-    def expected(self) -> Expectation:
-        return self.held_out.expect(self.measures["probability"].to_numpy())
+    def unfamiliar(self) -> int:
+        return int(np.sum(self.measures.get("unfamiliar", 0)))
 
     def explained(
         self, outputs: Sequence[str], progress: Progress
     ) -> Iterator[tuple[dict[str, Any], dict[str, Explanation], int]]:
         """For each case in order: its values, the explanations of its batch, its row in those."""
+        parts = (self.features.iloc[it] for it in blocks(len(self), _EXPLAINED_AT_ONCE))
         with progress(f"Explaining {counted(len(self), 'case')}", len(self)) as advance:
-            for batch in blocks(len(self), _EXPLAINED_AT_ONCE):
-                rows = self.features.iloc[batch]
-                why = self.explaining.explain(rows, outputs, advance)
+            for rows, why in self.explaining.explain_each(
+                ((it, it) for it in parts), outputs, advance
+            ):
                 self.interval_words = max(each.interval_words for each in why.values())
                 self.notes += [note for note in self.explaining.notes if note not in self.notes]
                 names = list(rows)
@@ -102,25 +89,6 @@ class RankedList:
         return cases.joined(self.model, self.carried, own, len(MEASURES))
 
 
-def rank_cases(
-    model: FittedModel,
-    path: Path,
-    *,
-    keep: Sequence[str] = (),
-    descriptions: Path | None = None,
-    intervals: Intervals | None = None,
-    settings: Settings | None = None,
-    progress: Progress = silent,
-    **choices: Any,
-) -> RankedList:
-    """`choices` are those of `Ranker.rank`."""
-    with progress(f"Reading {path.name}"):
-        described = cases.descriptions_for(model, descriptions, keep)
-        wanted = [*model.stored.layout.feature_names, *keep]
-        sheet = open_sheet(path, wanted, settings or Settings())
-    return Ranker(model, described, intervals).rank(sheet, keep=keep, progress=progress, **choices)
-
-
 class Ranker:
     """A model with its descriptions, ready for any number of lists."""
 
@@ -129,87 +97,69 @@ class Ranker:
         model: FittedModel,
         descriptions: dict[str, list[str]],
         intervals: Intervals | None = None,
+        cluster: Cluster | None = None,
     ) -> None:
         self.model, self.describer = model, Describer(model, descriptions)
-        self._explaining = Explaining(model, intervals or Intervals(), descriptions=descriptions)
+        self._explaining = Explaining(
+            model, intervals or Intervals(), descriptions=descriptions, cluster=cluster
+        )
 
     def score(self, sheet: Sheet) -> RankedList:
         """All of its cases, numbered from 1 instead of named, and without their past."""
-        return self.rank(sheet, id_column="", findings=False)
+        return self.rank(sheet, Request(id_column="", findings=False))
 
-    def rank(
-        self,
-        sheet: Sheet,
-        *,
-        top: int | None = None,
-        by: str = "probability",
-        min_precision: float | None = None,
-        options: ListOptions | None = None,
-        id_column: str | None = None,
-        keep: Sequence[str] = (),
-        findings: bool = True,
-        progress: Progress = silent,
+    def rank(self, sheet: Sheet, request: Request, progress: Progress = silent) -> RankedList:
+        batches = [Batch(0, sheet, read_columns(sheet, self.model.columns))]
+        return self.whole(select(self.model, batches, request, progress), batches, progress)
+
+    def whole(
+        self, selection: Selection, batches: Iterable[Batch], progress: Progress
     ) -> RankedList:
-        model, options = self.model, options or ListOptions()
-        with (
-            progress(f"Scoring {counted(len(sheet.cells), 'case')}"),
-            cases.pooling_already_noted(),
-        ):
-            surprises = cases.Surprises(model)
-            features = surprises.see(read_columns(sheet, model.columns))
-            carried = cases.carried(
-                sheet, model.summary.id if id_column is None else id_column, keep
-            )
-            rules = options.rules(sheet, model.summary, carried.iloc[:, 0])
-            found = ranking(model.classifier, features, None, top, by, min_precision, rules)
-        order = found.frame["row"].to_numpy()
-        return RankedList(
-            model=model,
-            source=sheet.name,
-            candidates=len(features),
-            measures=found.frame,
-            features=features.iloc[order].reset_index(drop=True),
-            carried=carried.iloc[order].reset_index(drop=True),
-            by=by,
-            describer=self.describer,
-            explaining=self._explaining,
-            notes=sheet.notes + surprises.notes() + _drift_notes(found),
-            stop=" ".join([*options.words(rules), _stop_words(found, rules is not None)]).strip(),
-            findings=_findings(model, sheet, order) if findings else None,
-            severity=options.severity,
-        )
+        parts = list(self.parts(selection, batches, progress))
+        order = np.argsort(np.concatenate([it.measures["rank"] for it in parts]))
+
+        def joined(name: str) -> Any:
+            whole = pd.concat([getattr(it, name) for it in parts])
+            return whole.iloc[order].reset_index(drop=True)
+
+        names = ["measures", "features", "carried"] + ["findings"] * (parts[0].findings is not None)
+        ranked = replace(parts[0], **{name: joined(name) for name in names})
+        ranked.note_unfamiliar(ranked.unfamiliar)
+        return ranked
+
+    def parts(
+        self, selection: Selection, batches: Iterable[Batch], progress: Progress
+    ) -> Iterator[RankedList]:
+        """The listed cases of each batch that has any, and of the first regardless."""
+        model, request, rows = self.model, selection.request, selection.measures["row"].to_numpy()
+        with progress("Gathering the listed cases", selection.candidates) as advance:
+            for batch in batches:
+                size = len(batch.features)
+                listed = np.flatnonzero((rows >= batch.start) & (rows < batch.start + size))
+                if len(listed) or batch.start == 0:
+                    own = rows[listed] - batch.start
+                    features = batch.features.iloc[own].reset_index(drop=True)
+                    measures = selection.measures.iloc[listed].reset_index(drop=True)
+                    measures = marked(model.classifier, measures, features)
+                    yield RankedList(
+                        **vars(replace(selection, measures=measures)),
+                        features=features,
+                        carried=request.carried(model, batch).iloc[own].reset_index(drop=True),
+                        findings=_findings(model, batch.sheet, own) if request.findings else None,
+                        describer=self.describer,
+                        explaining=self._explaining,
+                    )
+                advance(size)
 
 
-def _drift_notes(found: Ranking) -> list[str]:
-    notes = [found.shift] if found.shift else []
-    far = found.frame.get("unfamiliar", pd.Series([False]))
-    if far.sum() >= 5 and far.mean() > 0.25:
-        notes.append(
-            f"{far.sum():,} of the {len(far):,} cases listed are far from all that the model "
-            "learned from, so it has little to go on for them."
-        )
-    return notes
-
-
-def _stop_words(found: Ranking, has_rules: bool) -> str:
-    if found.cutoff is None:
-        return ""
-    if found.passed == 0 or (found.passed == len(found.frame) and not has_rules):
-        return found.cutoff.words
-    part = "the other rules change the list" if has_rules else "these are only the first"
-    return f"{found.cutoff.words} That is about all {found.passed:,} such cases; {part}."
-
-
-def _findings(model: FittedModel, sheet: Sheet, order: Array) -> pd.Series | None:
-    """From the cases' own column or, failing that, from the model's past cases."""
-    summary, listed = (
-        model.summary,
-        replace(sheet, cells=sheet.cells.iloc[order].reset_index(drop=True)),
-    )
-    if heading := sheet.find(cases.LAST_FINDINGS):
-        return text_of(listed.cells[heading])
+def _findings(model: FittedModel, sheet: Sheet, rows: Array) -> pd.Series | None:
+    """From the column that `prepare` adds or, failing that, from the model's past cases."""
+    summary, listed = model.summary, sheet.cells.iloc[rows].reset_index(drop=True)
+    heading = sheet.find(cases.LAST_FINDINGS)
+    if heading and heading not in map(sheet.find, model.stored.layout.feature_names):
+        return text_of(listed[heading])
     if not (model.past and summary.group and summary.time and (group := sheet.find(summary.group))):
         return None
     time = sheet.find(summary.time)
-    before = infer(sheet, time).values.iloc[order] if time else None
-    return model.past.findings(listed.cells[group], before)
+    before = infer(sheet, time).values.iloc[rows] if time else None
+    return model.past.findings(listed[group], before)

@@ -15,12 +15,15 @@ USUAL_CASES = 100
 MOST_CASES = 2000
 
 
-def write_report(ranked: RankedList, path: Path, progress: Progress = silent) -> None:
-    if len(ranked) > MOST_CASES:
+def check_length(cases: int) -> None:
+    if cases > MOST_CASES:
         raise ShortlistError(
-            f"A report holds at most {MOST_CASES:,} cases, not {len(ranked):,}; lower --top, "
+            f"A report holds at most {MOST_CASES:,} cases, not {cases:,}; lower --top, "
             "or write .csv, .xlsx or .parquet."
         )
+
+
+def write_report(ranked: RankedList, path: Path, progress: Progress = silent) -> None:
     cases = [in_words(card, ranked.describer) for card in cards_of(ranked, progress)]
     summary = ranked.model.summary
     with progress("Writing the report"):
@@ -30,7 +33,9 @@ def write_report(ranked: RankedList, path: Path, progress: Progress = silent) ->
             ranked=ranked,
             summary=summary,
             simulated=summary.simulated,
-            ordering=" × ".join(filter(None, [MEASURES[ranked.by].words, ranked.severity])),
+            ordering=" × ".join(
+                filter(None, [MEASURES[ranked.request.by].words, ranked.request.options.severity])
+            ),
             source=ranked.source,
             expected=ranked.expected,
             cases=cases,

@@ -1,8 +1,12 @@
 """Fast explanations for a model file: teach them, keep the useful ones, check them in use."""
 
+import json
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +17,7 @@ from shortlist.explain.approximate.explainer import ApproximateExplainer
 from shortlist.explain.explainer import Explainer
 from shortlist.explain.explanation import Explanation
 from shortlist.workflow import cases
+from shortlist.workflow.cluster import Cluster, Item
 from shortlist.workflow.descriptions import joined
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.progress import Advance, Progress
@@ -108,6 +113,7 @@ class Explaining:
     tolerance: float = 0.1
     notes: list[str] = field(default_factory=list)
     descriptions: dict[str, list[str]] | None = None  # by default the model's own
+    cluster: Cluster | None = None
 
     def __post_init__(self) -> None:
         names = self.model.stored.layout.feature_names
@@ -139,6 +145,30 @@ class Explaining:
                         None if found else advance,
                     )
         return found
+
+    def explain_each(
+        self, batches: Iterable[tuple[Item, pd.DataFrame]], outputs: Sequence[str], advance: Advance
+    ) -> Iterator[tuple[Item, dict[str, Explanation]]]:
+        """Each item with its rows' explanations. The first is done here, to settle the students."""
+        rest = iter(batches)
+        for item, rows in rest:
+            if self.cluster and all(output in self._students for output in outputs):
+                trusted = [output for output in outputs if self._students[output]]
+                how = asdict(self.intervals), self.tolerance, self.descriptions, trusted
+                for each, found in self.cluster.map(
+                    _explain, chain([(item, rows)], rest), outputs, json.dumps(how)
+                ):
+                    advance(len(found[outputs[0]].values))
+                    yield each, found
+            else:
+                yield item, self.explain(rows, outputs, advance)
+
+    def trust(self, outputs: Sequence[str]) -> None:
+        """Use these students, as was settled elsewhere, and no others."""
+        self._students = {
+            it: self.model.fast_explainer(it) if it in outputs else None
+            for it in self.model.students
+        }
 
     def _trusted(self, output: str, rows: pd.DataFrame) -> ApproximateExplainer | None:
         """Intervals hold for cases like the held-out ones. A few cases show if these are not."""
@@ -175,3 +205,15 @@ class Explaining:
             "the history."
         )
         return None
+
+
+def _explain(model: FittedModel, rows: pd.DataFrame, outputs: Sequence[str], how: str) -> Any:
+    return _on_worker(model, how).explain(rows, outputs)
+
+
+@lru_cache(1)
+def _on_worker(model: FittedModel, how: str) -> Explaining:
+    intervals, tolerance, descriptions, trusted = json.loads(how)
+    explaining = Explaining(model, Intervals(**intervals), tolerance, descriptions=descriptions)
+    explaining.trust(trusted)
+    return explaining

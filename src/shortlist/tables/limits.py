@@ -1,0 +1,69 @@
+"""Sizes past which a file is refused before it can take all memory."""
+
+import re
+import zipfile
+from pathlib import Path
+
+from shortlist.errors import ShortlistError
+
+MOST_COLUMNS = 20_000
+LONGEST_LINE = 2**24
+# These two are for a table that is read whole. One that streams may be of any length.
+MOST_TEXT_BYTES = 8 * 2**30
+MOST_CELLS = 2 * 10**9
+MOST_WORKBOOK_BYTES = 2 * 2**30
+MOST_WORKBOOK_CELLS = 10**8
+_STREAM = "`rank` and `explain` take any length; for the rest, give a sample"
+
+
+def check_columns(path: Path, count: int) -> None:
+    if count > MOST_COLUMNS:
+        raise ShortlistError(f"{path.name} has over {MOST_COLUMNS:,} columns; leave some out.")
+
+
+def check_line(path: Path, length: int) -> None:
+    if length >= LONGEST_LINE:
+        raise ShortlistError(
+            f"{path.name} has a line of {LONGEST_LINE >> 20} MB or more; give a table with a row per line."
+        )
+
+
+def check_text(path: Path, size: int) -> None:
+    if size > MOST_TEXT_BYTES:
+        raise ShortlistError(
+            f"{path.name} holds over {MOST_TEXT_BYTES >> 30} GB of text. {_STREAM}."
+        )
+
+
+def check_cells(path: Path, count: int) -> None:
+    if count > MOST_CELLS:
+        raise ShortlistError(f"{path.name} has over {MOST_CELLS:,} cells. {_STREAM}.")
+
+
+def check_workbook(path: Path) -> None:
+    """Its reader fills the whole rectangle up to the last cell, and aborts if memory runs out."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as zipped:
+        if sum(member.file_size for member in zipped.infolist()) > MOST_WORKBOOK_BYTES:
+            raise ShortlistError(
+                f"{path.name} unpacks to over {MOST_WORKBOOK_BYTES >> 30} GB; save it as CSV or Parquet."
+            )
+        for name in zipped.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                with zipped.open(name) as sheet:
+                    stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+                # The stated size also counts cells that are only formatted.
+                if not stated or _area(stated) > MOST_WORKBOOK_CELLS:
+                    filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>', zipped.read(name))
+                    if _area(filled) > MOST_WORKBOOK_CELLS:
+                        raise ShortlistError(
+                            f"A sheet of {path.name} spans over {MOST_WORKBOOK_CELLS:,} cells, up to "
+                            f"{b''.join(filled[-1]).decode()}; delete any stray cell, or save it as CSV."
+                        )
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    letters = max((it for it, _ in cells), key=lambda it: (len(it), it), default=b"")
+    columns = sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(reversed(letters)))
+    return int(columns * max((int(row) for _, row in cells), default=0))

@@ -1,0 +1,76 @@
+"""From a file of cases to a file with their list."""
+
+import tempfile
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from shortlist.tables.sheet import Settings
+from shortlist.tables.write import check_rows, write_batches, write_table
+from shortlist.workflow import cases
+from shortlist.workflow.batches import Batches
+from shortlist.workflow.cluster import Cluster
+from shortlist.workflow.fitted import FittedModel
+from shortlist.workflow.progress import Progress, silent
+from shortlist.workflow.ranked import RankedList, Ranker
+from shortlist.workflow.report import check_length, write_report
+from shortlist.workflow.selection import Request, Selection, select
+from shortlist.workflow.students import Intervals
+
+IN_MEMORY = 200_000  # cases; a longer list is put in order on disk, so many at a time
+
+
+@dataclass(frozen=True)
+class ListJob:
+    model: FittedModel
+    path: Path
+    request: Request
+    descriptions: Path | None = None
+    intervals: Intervals = field(default_factory=Intervals)
+    settings: Settings = field(default_factory=Settings)
+    progress: Progress = silent
+    cluster: Cluster | None = None
+
+    def write(self, out: Path, reasons: int = 0) -> Selection:
+        """A report or, with so many `reasons` a case, a table."""
+        described = cases.descriptions_for(self.model, self.descriptions, self.request.keep)
+        ranker = Ranker(self.model, described, self.intervals, self.cluster)
+        batches = Batches(self.model, self.path, self.request.keep, self.settings)
+        selection = select(self.model, batches, self.request, self.progress, self.cluster)
+        suffix = out.suffix.lower()
+        check_rows(out, len(selection))
+        if suffix == ".html":
+            check_length(len(selection))
+        if len(selection) > IN_MEMORY and suffix != ".xlsx":
+            parts = ranker.parts(selection, batches, self.progress)
+            with closing(self._in_order(selection, parts, reasons, out.parent)) as tables:
+                write_batches(tables, out)
+            return selection
+        ranked = ranker.whole(selection, batches, self.progress)
+        if suffix == ".html":
+            write_report(ranked, out, self.progress)
+        else:
+            write_table(ranked.table(reasons, self.progress), out)
+        return ranked
+
+    def _in_order(
+        self, selection: Selection, parts: Iterator[RankedList], reasons: int, near: Path
+    ) -> Generator[pd.DataFrame, None, None]:
+        """In piles by rank. They go beside the output, as the temporary folder may be in memory."""
+        with tempfile.TemporaryDirectory(".part", ".", near) as name:
+            folder, unfamiliar = Path(name), 0
+            for number, part in enumerate(parts):
+                table = part.table(reasons)
+                for pile, rows in table.groupby((table["rank"] - 1) // IN_MEMORY):
+                    rows.to_parquet(folder / f"{pile}-{number}", index=False)
+                unfamiliar += part.unfamiliar
+                selection.interval_words = selection.interval_words or part.interval_words
+            selection.note_unfamiliar(unfamiliar)
+            with self.progress("Writing the list", len(selection)) as advance:
+                for pile in range((len(selection) - 1) // IN_MEMORY + 1):
+                    rows = pd.concat(map(pd.read_parquet, folder.glob(f"{pile}-*")))
+                    yield rows.sort_values("rank")
+                    advance(len(rows))
