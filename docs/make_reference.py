@@ -21,7 +21,8 @@ def library():
         thing = getattr(shortlist, name)
         if inspect.ismodule(thing) or name.startswith("Shortlist"):
             continue
-        yield f"### {name}\n\n```text\n{signature(name, thing)}\n\n{inspect.cleandoc(thing.__doc__)}\n```\n"
+        words = inspect.cleandoc(thing.__doc__)
+        yield f"### {name}\n\n```text\n{signature(name, thing)}\n\n{words}\n```\n"
         for method, code in inspect.getmembers(thing, inspect.isfunction):
             if method[0] != "_" and code.__module__.startswith("shortlist"):
                 words = " ".join((inspect.getdoc(code) or "").partition("\n\n")[0].split())

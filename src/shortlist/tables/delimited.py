@@ -53,7 +53,7 @@ def open_delimited(
             block, quoted, count = "".join(head[skipped:]), False, 0
             while block:
                 out.write(block)
-                limits.check_text(path, 0 if cells else out.buffer.tell())
+                limits.check_text(path, 0 if cells else copy.stat().st_size)
                 quoted, count, block = (
                     quoted or '"' in block,
                     count + block.count("\n"),

@@ -24,7 +24,7 @@ def check_columns(path: Path, count: int) -> None:
 def check_line(path: Path, length: int) -> None:
     if length >= LONGEST_LINE:
         raise ShortlistError(
-            f"{path.name} has a line of {LONGEST_LINE >> 20} MB or more; give a table with a row per line."
+            f"{path.name} has a line of {LONGEST_LINE >> 20} MB or more; give a row per line."
         )
 
 
@@ -47,20 +47,25 @@ def check_workbook(path: Path) -> None:
     with zipfile.ZipFile(path) as zipped:
         if sum(member.file_size for member in zipped.infolist()) > MOST_WORKBOOK_BYTES:
             raise ShortlistError(
-                f"{path.name} unpacks to over {MOST_WORKBOOK_BYTES >> 30} GB; save it as CSV or Parquet."
+                f"{path.name} unpacks to over {MOST_WORKBOOK_BYTES >> 30} GB; save it as CSV."
             )
         for name in zipped.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                with zipped.open(name) as sheet:
-                    stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-                # The stated size also counts cells that are only formatted.
-                if not stated or _area(stated) > MOST_WORKBOOK_CELLS:
-                    filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>', zipped.read(name))
-                    if _area(filled) > MOST_WORKBOOK_CELLS:
-                        raise ShortlistError(
-                            f"A sheet of {path.name} spans over {MOST_WORKBOOK_CELLS:,} cells, up to "
-                            f"{b''.join(filled[-1]).decode()}; delete any stray cell, or save it as CSV."
-                        )
+                _check_sheet(path, zipped, name)
+
+
+def _check_sheet(path: Path, zipped: zipfile.ZipFile, name: str) -> None:
+    with zipped.open(name) as sheet:
+        stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+    if stated and _area(stated) <= MOST_WORKBOOK_CELLS:
+        return
+    # The stated size also counts cells that are only formatted.
+    filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</c>)', zipped.read(name))
+    if _area(filled) > MOST_WORKBOOK_CELLS:
+        raise ShortlistError(
+            f"A sheet of {path.name} spans over {MOST_WORKBOOK_CELLS:,} cells, up to "
+            f"{b''.join(filled[-1]).decode()}; delete any stray cell, or save it as CSV."
+        )
 
 
 def _area(cells: list[tuple[bytes, bytes]]) -> int:
