@@ -137,3 +137,16 @@ def test_sixty_thousand_levels_stay_one_column(fit, tmp_path):
     history.to_parquet(tmp_path / "big.parquet")
     assert "district (the commonest 2,000 levels)" in fit("--model=lr", history="big.parquet").out
     assert load_model("model").stored.reading.form.width < 20
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y"])
+def test_dates_in_another_order_give_the_same_list(shortlist, fit, files, spelling):
+    def listed():
+        assert fit("--model", "lr").error is None
+        assert shortlist("rank", "model", "cases.csv", "-o", "list.csv").error is None
+        return pd.read_csv("list.csv")
+
+    clean = listed()
+    for name, table in zip(("history.csv", "cases.csv"), files, strict=True):
+        table.to_csv(name, index=False, date_format=spelling)
+    pd.testing.assert_frame_equal(listed(), clean)

@@ -135,3 +135,13 @@ def test_last_findings_come_from_the_history_and_never_from_later(shortlist, fit
     expect(page.locator(".findings span")).to_have_text(expected)
     expect(page.locator(".findings", has_text="None known")).to_have_count(1)
     expect(page.locator(".who .ruled")).to_have_text("drawn at random")
+
+
+def test_a_feature_named_last_findings_is_not_taken_for_them(shortlist, fit, files):
+    for name, table in zip(("history.csv", "cases.csv"), files, strict=True):
+        table.rename(columns={"visits": "last_findings"}).to_csv(name, index=False)
+    fit("--model", "lr")
+    shortlist("rank", "model", "cases.csv", "-o", "list.csv")
+    findings = pd.read_csv("list.csv", dtype=str).last_findings.dropna()
+    assert len(findings) > 10
+    assert findings.str.endswith("hit").all()

@@ -35,7 +35,7 @@ def _read_numeric(sheet: Sheet, name: str, codes: Array, parts: pd.DataFrame, da
     year_first = parts[0].str.len() == 4
     dates[parts.index[year_first]] = _in_order(parts[year_first], "ymd")
     parts = parts[~year_first]
-    known = sheet.settings.date_order or sheet.settled.get(name)
+    known = sheet.settings.date_order or sheet.orders.get(name)
     readings = {order: _in_order(parts, order) for order in ([known] if known else ["dmy", "mdy"])}
     best, *other = sorted(readings, key=lambda order: np.isnat(readings[order]).sum())
     dates[parts.index] = readings[best]
@@ -51,7 +51,7 @@ def _read_numeric(sheet: Sheet, name: str, codes: Array, parts: pd.DataFrame, da
                 "which could have the day or the month first; say which with --date-order dmy or "
                 "mdy (date_order= in Python)",
             )
-        sheet.settled[name] = best
+        sheet.orders[name] = best
 
 
 def _in_order(parts: pd.DataFrame, order: str) -> Array:

@@ -31,12 +31,12 @@ def parse_numbers(sheet: Sheet, name: str) -> tuple[Array, Array]:
     nothing = np.zeros(len(column), bool)
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=float, na_value=np.nan), nothing
-    mark = sheet.settled.get(name)
+    mark = sheet.marks.get(name)
     if mark == "." or not (mark or _suggests_decimal_commas(sheet)):
         with suppress(pa.ArrowInvalid):
             values = _cast(column.astype("str"))
             if not mark and column.str.contains(".", regex=False).any():
-                sheet.settled[name] = "."
+                sheet.marks[name] = "."
             return values, nothing
 
     codes, distinct = pd.factorize(present(column.astype("str")))
@@ -47,7 +47,7 @@ def parse_numbers(sheet: Sheet, name: str) -> tuple[Array, Array]:
         mark = _settle(sheet, name, marked)
     mark = mark or max(fits, key=lambda mark: fits[mark].sum())
     if marked.any() and fits[mark].all():
-        sheet.settled[name] = mark
+        sheet.marks[name] = mark
     text = text.where(fits[mark]).str.replace("," if mark == "." else ".", "").str.replace(",", ".")
     values = _cast(text.str.removesuffix("%")) / np.where(text.str.endswith("%"), 100, 1)
     return np.append(values, np.nan)[codes], np.append(~fits[mark], False)[codes]

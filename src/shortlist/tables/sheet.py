@@ -67,7 +67,9 @@ class Sheet:
     separator: str = ""
     file_rows: int = 0  # roughly, of the whole file; `cells` may be one batch of it
     notes: list[str] = field(default_factory=list)
-    settled: dict[str, str] = field(default_factory=dict)  # decimal mark or date order, by column
+    # What a column's values have settled: its decimal mark, or the order in its dates.
+    marks: dict[str, str] = field(default_factory=dict)
+    orders: dict[str, str] = field(default_factory=dict)
 
     def find(self, name: str) -> str | None:
         """The header's spelling of `name`."""

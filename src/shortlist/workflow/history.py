@@ -130,6 +130,8 @@ def outcomes_of(sheet: Sheet, target: str) -> tuple[list[str], Array]:
     """The classes, and each row's position among them. Rows without one leave the sheet."""
     [target] = sheet.require([target])
     outcomes = present(text_of(sheet.cells[target]), MISSING_TEXT | {"-", "–"})
+    if outcomes.isna().all():
+        raise ShortlistError(f"{target!r} is empty in every row of {sheet.name}; fill it in.")
     if unknown := int(outcomes.isna().sum()):
         sheet.notes.append(f"Left out {counted(unknown, 'row')} without a value for {target!r}.")
         sheet.cells, outcomes = sheet.cells[outcomes.notna()], outcomes.dropna()
