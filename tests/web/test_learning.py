@@ -109,3 +109,11 @@ def test_edited_words_show_at_once_and_joined_reasons_on_the_next_list(analyst, 
     assert ("Age of the hull" in page, "Location" in page) == (True, False)
     analyst.publish(new_cases()[0])
     assert "Location" in analyst.text(f"/cases/{rows_of(site)[0].id}")
+
+
+def test_cases_without_ids_are_other_cases_on_another_list(analyst, site):
+    analyst.run("/data/1/learn", job="fit", target="found", model="lr", drop=["id", "firm", "date"])
+    for seed in (1, 2):
+        number = analyst.publish(new_cases(seed=seed)[0][:5], top=5)
+        for row in rows_of(site, number):
+            assert analyst.post(f"/cases/{row.id}", action="take").status_code == 302

@@ -43,13 +43,17 @@ def publish(
     last = database.first(sa.select(sa.func.max(schema.cases.c.id)))[0] or 0
     order, positions = ranked.measures["row"].to_numpy(), positions_in(sheet)
     summary, names = ranked.model.summary, list(ranked.features)
-    group = summary.group and sheet.find(summary.group)
+    places = ranked.carried.iloc[:, 0]
+    if group := summary.group and sheet.find(summary.group):
+        places = sheet.cells[group].iloc[order]
+    elif not (ranked.request.id_column or summary.id):
+        places = f"{number}:" + places.astype("str")  # a row's number means nothing on another list
     entries = zip(
         (last + 1 + np.random.default_rng().permutation(len(ranked))).tolist(),
         cards_of(ranked, progress),
         ranked.features.itertuples(index=False, name=None),
         positions[order].tolist(),
-        (sheet.cells[group].iloc[order] if group else ranked.carried.iloc[:, 0]).map(plain),
+        places.map(plain),
         strict=True,
     )
     while batch := list(islice(entries, _AT_ONCE)):
