@@ -28,6 +28,7 @@ BENCHMARKS = (
     "logs",
     "web",
     "streaming",
+    "everywhere",
 )
 
 if __name__ == "__main__":
