@@ -142,4 +142,5 @@ def comparison_chart(
         caption(280, bottom + 38, "'Inner box: gap in ' + lower(measure.words[1])"),
     ]
     chart = alt.layer(*layers).resolve_scale(fill="independent").add_params(*parameters)
-    return styled(chart.properties(width=max(bars + _BARS + 50, 560), height=side))
+    reading = 430 + 14 * min(max(map(len, names)), 24)
+    return styled(chart.properties(width=max(bars + _BARS + 50, 560, reading), height=side))

@@ -35,7 +35,7 @@ def pie_chart(
     step = min(max(720 // count, 32), 220)
     side, room, roomy = count * step, min(7 * max(map(len, classes)) + 24, 150), step >= 56
     largest, lift = step / 2 - (11 if roomy else 1.5), 7 * roomy
-    wrong = ", ".join(f"truncate(names[{at}], 16) + ' wrong'" for at in (0, 1))
+    wrong = ", ".join(f"truncate(names[{at}], 11, 'center') + ' wrong'" for at in (0, 1))
     kinds = f"['both correct', {wrong}, 'both wrong']"
     share = "pow(datum.total / datum.most, sizing == 'area' ? 0.5 : 1)"
     parameters = [

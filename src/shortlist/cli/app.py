@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so --help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -46,6 +48,10 @@ app.add_typer(study, name="study")
 
 
 def main() -> None:
+    # Imports make a million objects that all stay. Searching them for garbage, on the way in and
+    # again on the way out, is a good part of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that cannot show a name must not fail the command that prints it.
         sys.stdout.reconfigure(errors="replace")

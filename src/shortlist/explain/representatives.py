@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
 
 from shortlist.charts.view import Shown
 from shortlist.compiled import Array
@@ -64,6 +63,8 @@ def representatives(
         raise ShortlistError("Those weights will not do; give a positive number for each row.")
     points = Standardiser.of(rows).points(rows)
     k = min(k, pd.util.hash_pandas_object(pd.DataFrame(points), index=False).nunique())
+    from sklearn.cluster import KMeans  # slow to load, and seldom needed
+
     clusters = KMeans(k, random_state=random_state).fit(points, sample_weight=weights)
     distances = ((points - clusters.cluster_centers_[clusters.labels_]) ** 2).sum(axis=1)
     positions = np.sort(pd.Series(distances).groupby(clusters.labels_).idxmin())

@@ -12,6 +12,7 @@ import pandas as pd
 import waitress
 from waitress import wasyncore
 
+from shortlist.charts import render
 from shortlist.errors import ShortlistError
 from shortlist.tables.sheet import sheet_of
 from shortlist.web.app import MEGABYTE, create_app
@@ -86,7 +87,8 @@ class Server:
         self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
 
     def _warm(self) -> None:
-        """So that the first visitor does not wait for a model to load."""
+        """So that the first visitor does not wait for a model or a script to load."""
+        render.script()
         if (listed := self.site.work.one_list()) is not None:
             self.site.published(listed.id)
         if (model := self.site.library.model()) is not None:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from shortlist.charts.force import force_template
 from shortlist.errors import ShortlistError
 from shortlist.ranking.measures import MEASURES
 from shortlist.workflow import wording
@@ -24,6 +23,8 @@ def check_length(cases: int) -> None:
 
 
 def write_report(ranked: RankedList, path: Path, progress: Progress = silent) -> None:
+    from shortlist.charts.force import force_template  # slow to load, and tables need none
+
     cases = [in_words(card, ranked.describer) for card in cards_of(ranked, progress)]
     summary = ranked.model.summary
     with progress("Writing the report"):
