@@ -1,5 +1,6 @@
 """Each of these runs on SQLite and on PostgreSQL."""
 
+import gzip
 import io
 import sqlite3
 import zipfile
@@ -203,3 +204,16 @@ def test_the_commands(site, address, shortlist, tmp_path):
     assert "cannot be opened" in shortlist("serve", "--database", "text.db").error
     assert "will not do" in shortlist("serve", "--database", "mysql://x").error
     assert "not a web address" in shortlist("serve", "--url", "example.org").error
+
+
+def test_a_stored_database_opens_whole(tmp_path):
+    saved = Path(__file__).parents[1] / "data" / "database-0002" / "simulated.db.gz"
+    (path := tmp_path / "shortlist.db").write_bytes(gzip.decompress(saved.read_bytes()))
+    site = Site(Database(path))
+    analyst = Visitor(create_app(site), "analyst")
+    assert len(rows_of(site)) == 60
+    assert "a simulated note" in analyst.text("/cases/1")
+    for page in ("/", "/results", "/data", "/models", "/cases/1/record", "/studies/1/report.html"):
+        analyst.text(page)
+    assert len(analyst.text("/studies/1/answers.csv").splitlines()) == 1 + 3
+    analyst.run("/models/learn", job="refit")
