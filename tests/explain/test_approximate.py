@@ -166,8 +166,11 @@ def test_max_width_sends_wide_rows_to_the_teacher(exact, fast):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_every_difficulty(difficulty, classes):
     y = simulated.numbers(4000, 5, classes)[1]
-    # So sure of itself that the lack of confidence is exactly zero.
-    teacher = Explainer(XGBClassifier(n_estimators=20, learning_rate=3).fit(X[:1000], y[:1000]))
+    # So sure of some rows that the lack of confidence is exactly zero.
+    settings = {"learning_rate": 1, "reg_lambda": 0.001, "min_child_weight": 0, "max_delta_step": 1}
+    sure = XGBClassifier(n_estimators=40, **settings).fit(X[:1000], y[:1000])
+    assert 0 < np.mean(sure.predict_proba(TEST).max(axis=1) == 1) < 1
+    teacher = Explainer(sure)
     student = quick(teacher, regressor=Ridge(), difficulty=difficulty)
     why = student.fit(DEVELOP).calibrate(CALIBRATE).explain(TEST)
     np.testing.assert_allclose(why.outputs, teacher.explain(TEST).outputs, 1e-3, 1e-2)
