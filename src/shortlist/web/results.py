@@ -10,6 +10,7 @@ from flask import Blueprint, redirect, render_template, url_for
 
 from shortlist.charts.lines import line_chart
 from shortlist.conformal.base import positions
+from shortlist.conformal.levels import significance_of
 from shortlist.conformal.martingale import DriftMonitor
 from shortlist.language import _
 from shortlist.ranking.folds import share_interval
@@ -102,9 +103,9 @@ def _checks(drawn: pd.DataFrame) -> dict[str, Any] | None:
         return None
     labels = positions(about["outcome"].to_numpy(object), model.stored.classes_)
     with pooling_already_noted():
-        covered = model.classifier.p_values(features)[np.arange(len(labels)), labels] > 1 - COVERAGE
+        own = model.classifier.p_values(features)[np.arange(len(labels)), labels]
         monitor = DriftMonitor(model.classifier).update(features, about["outcome"])
-    hits = labels == model.positive
+    covered, hits = own > significance_of(COVERAGE), labels == model.positive
     return {
         "covered": [_rate(covered), _rate(covered[hits]), _rate(covered[~hits])],
         "monitor": monitor,
