@@ -38,6 +38,16 @@ class Conformal(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
     def held_out(self) -> tuple[Array, Array] | None:
         """Probabilities (classes, rows) of rows when they were unseen, and their true classes."""
 
+    def predict(self, X: Any) -> Any:
+        """The wrapped model's own, as trained on the training rows alone."""
+        rows = self.align(X)
+        return self.model_.predict(self.layout_.native(rows))
+
+    def predict_proba(self, X: Any) -> Any:
+        """The wrapped model's own, as trained on the training rows alone."""
+        rows = self.align(X)
+        return self.model_.predict_proba(self.layout_.native(rows))
+
     def p_values(self, X: Any) -> Array:
         """(rows, classes), with columns as `classes_`."""
         return self.judge(self.align(X), pool=False).p_values

@@ -198,16 +198,6 @@ class ConformalClassifier(Conformal):
         self._remember(None, rows)
         return self._warn_if_absent()
 
-    def predict(self, X: Any) -> Any:
-        """The wrapped model's own."""
-        rows = self.align(X)
-        return self.model_.predict(self.layout_.native(rows))
-
-    def predict_proba(self, X: Any) -> Any:
-        """The wrapped model's own."""
-        rows = self.align(X)
-        return self.model_.predict_proba(self.layout_.native(rows))
-
     def probability_interval(self, X: Any, label: Any = None) -> Array:
         """Venn-Abers probabilities of `label`, (rows, 2): one end of each pair is calibrated.
 

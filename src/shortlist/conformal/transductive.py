@@ -66,16 +66,6 @@ class TransductiveClassifier(Conformal):
             self.seconds_ = (time.perf_counter() - began) / len(self.classes_)
         return self
 
-    def predict(self, X: Any) -> Any:
-        """That of the model trained on the training rows alone."""
-        rows = self.align(X)
-        return self.model_.predict(self.layout_.native(rows))
-
-    def predict_proba(self, X: Any) -> Any:
-        """Those of the model trained on the training rows alone."""
-        rows = self.align(X)
-        return self.model_.predict_proba(self.layout_.native(rows))
-
     def held_out(self) -> None:
         return None
 

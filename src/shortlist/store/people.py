@@ -15,6 +15,7 @@ from shortlist.errors import ShortlistError
 from shortlist.language import _
 from shortlist.store.database import Database, now
 from shortlist.store.schema import attempts, cases, events, notes, people, tokens
+from shortlist.store.work import IN_HAND
 
 ROLES = ("inspector", "analyst")
 SHORTEST_PASSWORD = 12
@@ -134,7 +135,7 @@ class People:
             name = connection.execute(
                 sa.select(people.c.name).where(people.c.id == person)
             ).scalar()
-            in_hand = cases.c.holder == person, cases.c.state.in_(["taken", "inspecting"])
+            in_hand = cases.c.holder == person, cases.c.state.in_(IN_HAND)
             for statement in (
                 notes.delete().where(notes.c.event.in_(own)),
                 tokens.delete().where(tokens.c.person == person),

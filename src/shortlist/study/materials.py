@@ -10,6 +10,7 @@ import pandas as pd
 
 from shortlist.charts.segments import NAMED
 from shortlist.compiled import Array
+from shortlist.conformal.base import positions
 from shortlist.errors import ShortlistError, counted, listing
 from shortlist.language import speaking
 from shortlist.study.design import Design
@@ -21,7 +22,7 @@ from shortlist.workflow.cases import carried, descriptions_for, pooling_already_
 from shortlist.workflow.columns import level_key, read_columns
 from shortlist.workflow.feedback import recalibrated
 from shortlist.workflow.fitted import FittedModel
-from shortlist.workflow.history import outcomes_of
+from shortlist.workflow.history import FEWEST_PER_OUTCOME, outcomes_of
 from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.ranked import Ranker
 from shortlist.workflow.reasons import Describer
@@ -125,17 +126,15 @@ def _normalised(
     """A quarter of the rows say where the model errs, and a quarter calibrate. Gives the rest."""
     order = np.random.default_rng(0).permutation(len(rows))
     past, held, pool = np.split(order, [len(rows) // 4, len(rows) // 2])
-    if (
-        len(rows) < FEWEST_TO_NORMALISE
-        or outcomes[held].value_counts().reindex(model.stored.classes_, fill_value=0).min() < 10
-    ):
+    sizes = outcomes[held].value_counts().reindex(model.stored.classes_, fill_value=0)
+    if len(rows) < FEWEST_TO_NORMALISE or sizes.min() < FEWEST_PER_OUTCOME:
         raise ShortlistError(
             f"The model's margin is not normalised, and {counted(len(rows), 'case')} are too few, "
             "or too one-sided, to do that here; fit it with --normalise, or give more."
         )
     scoring = replace(model.scoring, nonconformity="margin", normalise=True)
     predictor, aligned = model.classifier.predictor_, model.classifier.align(rows)
-    labels = pd.Index(model.stored.classes_).get_indexer(outcomes[past])
+    labels = positions(outcomes[past].to_numpy(), model.stored.classes_)
     known = aligned.iloc[past]
     context = scoring.learn(
         predictor, aligned.iloc[held], known, labels, lambda: predictor.probabilities(known), 0

@@ -64,21 +64,18 @@ def score() -> Any:
 @routes.get("/api/lists")
 @allow("inspector")
 def lists() -> Any:
+    return {"lists": [_listed(row) for row in site.work.all_lists()]}
+
+
+def _listed(row: Any) -> dict[str, Any]:
+    about = site.work.about(row.id)
     return {
-        "lists": [
-            {
-                "id": it.id,
-                "name": it.name,
-                "created": f"{it.created.isoformat()}Z",
-                "model": it.model,
-                "blind": it.is_blind,
-            }
-            | {
-                name: site.work.about(it.id)[name]
-                for name in ("size", "classes", "positive", "simulated")
-            }
-            for it in site.work.all_lists()
-        ]
+        "id": row.id,
+        "name": row.name,
+        "created": f"{row.created.isoformat()}Z",
+        "model": row.model,
+        "blind": row.is_blind,
+        **{name: about[name] for name in ("size", "classes", "positive", "simulated")},
     }
 
 

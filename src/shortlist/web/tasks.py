@@ -7,8 +7,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from shortlist.comparison.from_files import compare_history
 from shortlist.comparison.page import write_comparison
 from shortlist.errors import ShortlistError, counted
@@ -193,9 +191,10 @@ class Task:
     def _descriptions(self, file: int, columns: list[str] | None = None) -> Path | None:
         names = set(map(fold, columns or self.site.library.file(file).about["columns"]))
         own = {name: it for name, it in self.site.descriptions().items() if fold(name) in names}
-        table: pd.DataFrame = as_table(own)
-        table.to_parquet(path := self.folder / "descriptions.parquet")
-        return path if own else None
+        if not own:
+            return None
+        as_table(own).to_parquet(path := self.folder / "descriptions.parquet")
+        return path
 
 
 def _roles(stored: Any) -> Roles:

@@ -24,7 +24,7 @@ _UNTYPICAL = 0.1  # with every p-value this low, the 90% prediction set is empty
 
 def cards_of(ranked: RankedList, progress: Progress = silent) -> Iterator[Card]:
     """In the list's order. A card holds only what JSON can."""
-    model, columns = ranked.model, ranked.describer.columns
+    columns = ranked.describer.columns
     hits, alike = ranked.held_out.alike(ranked.measures["probability"].to_numpy())
     headings = [ranked.title(name) for name in ranked.carried]
     lines = zip(
@@ -37,18 +37,13 @@ def cards_of(ranked: RankedList, progress: Progress = silent) -> Iterator[Card]:
     for at, (card, carried, similar, (values, why, row)) in enumerate(lines):
         shown = ["" if pd.isna(value) else as_text(value) for value in carried]
         named = {player for each in why.values() for player in largest(each.values[row], NAMED)}
-        findings = None if ranked.findings is None else ranked.findings.iloc[at]
         yield card | {
             "id": shown[0],
             "kept": [list(pair) for pair in zip(headings[1:], shown[1:], strict=True) if pair[1]],
             "hits": int(hits[at]),
             "alike": int(alike[at]),
-            "findings": None
-            if findings is None
-            else []
-            if pd.isna(findings)
-            else findings.split("; "),
-            "similar": [list(each) for each in similar] if model.past else [],
+            "findings": None if ranked.findings is None else _findings(ranked.findings.iloc[at]),
+            "similar": [list(each) for each in similar],
             "values": {it.name: plain(values[it.name]) for each in named for it in columns[each]},
             "why": {output: _segments(why[output], row) for output in OUTPUTS},
         }
@@ -107,6 +102,10 @@ def reason_of(segment: dict[str, Any], values: dict[str, Any], describer: Descri
             value = pd.Timestamp(value) if column.kind == "date" else float(value)
         typed[column.name] = value
     return describer.reason(segment["feature"], typed, segment["effect"], segment.get("reach"))
+
+
+def _findings(text: Any) -> list[str]:
+    return [] if pd.isna(text) else list(text.split("; "))
 
 
 def _similar(ranked: RankedList) -> Iterator[list[Any]]:

@@ -64,9 +64,7 @@ def extended_history(
         name: type_feature(sheet, name).values
         for name in [*model.stored.layout.feature_names, *held]
     }
-    new = dict(
-        model.classifier.align(features.reindex(columns=model.stored.layout.feature_names)).items()
-    )
+    new = dict(model.classifier.align(features).items())
     past[roles.target], new[roles.target] = (
         np.array(history.classes, object)[history.labels],
         about["outcome"],

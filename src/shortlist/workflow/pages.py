@@ -21,6 +21,7 @@ def equip(environment: jinja2.Environment) -> jinja2.Environment:
     environment.globals.update(palette=palette, language=language, script=render.script)
     environment.filters.update(
         percent=wording.percent,
+        p_value=wording.p_value,
         points=wording.points,
         give_or_take=wording.give_or_take,
         count=wording.count,

@@ -44,6 +44,14 @@ def points(effect: float) -> str:
     return ("+" if effect > 0 else "−") + local_number(f"{size:.{1 if size >= 0.1 else 2}f}")
 
 
+def p_value(value: float) -> str:
+    """
+    >>> p_value(0.0432), p_value(0.0004), p_value(math.nan)
+    ('0.043', '<0.001', '–')
+    """
+    return "–" if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
 def give_or_take(reach: float | None) -> str:
     """Half an interval's width in points, rounded up so that it still holds.
 
