@@ -47,7 +47,10 @@ def read(tmp_path):
             CLEAN.replace("Ève,,", f"Ève,{mark},")
             for mark in ("NA", "n/a", "?", " ", "-", "#DIV/0!")
         ),
-        *(CLEAN.replace("1234.5", number) for number in ('"1,234.50"', "1 234.5", "€1234.5")),
+        *(
+            CLEAN.replace("1234.5", number)
+            for number in ('"1,234.50"', "1 234.5", "€1234.5", "\uff11234\uff0e5")
+        ),
         *(CLEAN.replace("-0.25", number) for number in ("(0.25)", "−.25", "-25%", "-2.5E-1")),
         *(
             CLEAN.replace("2024-06-25", day)
@@ -57,6 +60,7 @@ def read(tmp_path):
         CLEAN.replace("2024-06-25", "6/25/2024 12:00 AM").replace("2024-06-05", "6/5/2024 0:00"),
         CLEAN.replace("2024-06-25", "2024-06-25T02:00:00+02:00"),
         CLEAN.replace(",,Yes", ",,YES. ").replace("found", " FOUND"),
+        CLEAN.replace("Zoë", "Zoe\u0308"),
         CLEAN.replace("Zoë", '"Zoë"').rstrip(),
         CLEAN.replace("012,", CLEAN.partition("\n")[0] + "\n012,"),
         EUROPEAN,
@@ -66,6 +70,20 @@ def read(tmp_path):
 )
 def test_the_same_table(read, content):
     pd.testing.assert_frame_equal(read(content, ["found"]), EXPECTED)
+
+
+@pytest.mark.parametrize("above", ["Exported,2024-07-01\nBy,the port\n\n", "Who,,What,,\n"])
+def test_details_above_the_header_need_no_names_asked_for(read, tmp_path, above):
+    pd.testing.assert_frame_equal(read(above + CLEAN), EXPECTED)
+    book = openpyxl.Workbook()
+    for line in (above + CLEAN).splitlines():
+        book.active.append(line.split(","))
+    book.save(tmp_path / "t.xlsx")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "t.xlsx"), EXPECTED)
+
+
+def test_a_header_with_few_names_is_still_the_header(read):
+    assert read("a,b,,\n1,x,2,y\nz,x,w,y\n").columns[:2].tolist() == ["a", "b"]
 
 
 def test_gzip_parquet_and_a_workbook_with_a_title_and_another_sheet(read, tmp_path):

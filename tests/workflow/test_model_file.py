@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,18 @@ import pandas as pd
 import pytest
 
 from shortlist import ShortlistError, load_model
+from shortlist.workflow.archive import DIGEST, MANIFEST
 from shortlist.workflow.builtin import NAMES
 
 # Written by `shortlist fit` under scikit-learn 1.9.1, from simulated.history(). Never regenerate
 # them: they stand for the files that users have. A new format version adds a folder.
 SAVED = Path(__file__).parents[1] / "data" / "format-1"
+LATEST = SAVED.with_name("format-3") / "whole.shortlist"
 
 
-def rewritten(tmp_path, member, change, name="rf"):
+def rewritten(tmp_path, member, change, saved=SAVED / "rf.shortlist"):
     with (
-        zipfile.ZipFile(SAVED / f"{name}.shortlist") as old,
+        zipfile.ZipFile(saved) as old,
         zipfile.ZipFile(tmp_path / "m", "w") as new,
     ):
         for each in old.namelist():
@@ -45,7 +48,7 @@ def test_files_of_format_1_give_the_numbers_they_gave(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["1/rf", "1/lr", "1/knn", "1/qda", "2/fast", "2/normalised", "2/proximity"]
+    "name", ["1/rf", "1/lr", "1/knn", "1/qda", "2/fast", "2/normalised", "3/whole"]
 )
 def test_any_cut_or_flipped_byte_is_an_error_or_harmless(tmp_path, name):
     saved = SAVED.parent / f"format-{name}.shortlist"
@@ -67,6 +70,33 @@ def test_any_cut_or_flipped_byte_is_an_error_or_harmless(tmp_path, name):
         except ShortlistError:
             refused += 1
     assert refused > 25
+
+
+def test_any_edit_that_is_zipped_again_is_refused(tmp_path):
+    random, members = np.random.default_rng(0), zipfile.ZipFile(LATEST).namelist()
+
+    def one_bit(content):
+        at = random.integers(len(content))
+        return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+    edits = [(member, one_bit) for member in members + [MANIFEST] * 20]
+    edits += [(it, on_array(lambda array: array[..., :1])) for it in members if "/centre" in it]
+    edits += [(MANIFEST, lambda text: text.replace(b'"version": 3', b'"version": 2'))]
+    assert len(edits) > 50
+    for member, change in edits:
+        with pytest.raises(ShortlistError, match="edited"):
+            load_model(rewritten(tmp_path, member, change, LATEST))
+
+
+@pytest.mark.parametrize("lost", [DIGEST, "held_sums.npy", None])
+def test_zipping_again_is_harmless_unless_something_is_lost(tmp_path, lost):
+    with zipfile.ZipFile(LATEST) as old, zipfile.ZipFile(tmp_path / "m", "w") as new:
+        new.writestr("__MACOSX/._probes.npy", "")
+        new.mkdir("form")
+        for name in sorted(set(old.namelist()) - {lost}):
+            new.writestr(name, old.read(name))
+    with pytest.raises(ShortlistError, match="damaged") if lost else nullcontext():
+        assert load_model(tmp_path / "m").summary == load_model(LATEST).summary
 
 
 @pytest.mark.parametrize(
@@ -110,9 +140,12 @@ def test_a_pickle_inside_is_not_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("name", ["normalised", "proximity", "neighbour", "fast"])
-def test_files_of_format_2_give_the_numbers_they_gave(name):
-    folder = SAVED.with_name("format-2")
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [(2, "normalised"), (2, "proximity"), (2, "neighbour"), (2, "fast"), (3, "whole")],
+)
+def test_later_files_give_the_numbers_they_gave(version, name):
+    folder = SAVED.with_name(f"format-{version}")
     expected = pd.read_csv(folder / "simulated_results.csv", dtype={"closest": str})
     expected, model = expected.query("model == @name"), load_model(folder / f"{name}.shortlist")
     cases = model.classifier.align(pd.read_csv(SAVED / "simulated_cases.csv"))

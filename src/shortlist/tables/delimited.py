@@ -17,7 +17,7 @@ import pandas as pd
 
 from shortlist.errors import ShortlistError
 from shortlist.tables import limits
-from shortlist.tables.sheet import HEADER_SEARCH_ROWS, Settings, find_header, tidy
+from shortlist.tables.sheet import HEADER_SEARCH_ROWS, Settings, find_header, past_details, tidy
 from shortlist.tables.source import Source, empty_file, numbered
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -69,7 +69,10 @@ def open_delimited(
             all_varchar = true, ignore_errors = true, sample_size = 200)""",
             [str(copy)],
         ).fetchall()
-        header = next(csv.reader(head[skipped:], delimiter=separator, skipinitialspace=True))
+        records = list(
+            filter(None, csv.reader(head[skipped:], delimiter=separator, skipinitialspace=True))
+        )
+        header = records[details := past_details(records, wanted)]
 
         def locate(record: int) -> str:
             with lines() as text:
@@ -102,7 +105,7 @@ def open_delimited(
                         f"{path.name} has more cells on {locate(overflow)} than in its header; "
                         f"put quotes around values that hold {separator!r}."
                     )
-                yield batch.loc[1:].iloc[:, :-1]
+                yield batch.loc[details + 1 :].iloc[:, :-1]
 
         yield Source(header, batches(), locate, count - 1, separator)
 

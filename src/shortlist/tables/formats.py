@@ -26,6 +26,7 @@ from shortlist.tables.sheet import (
     as_text,
     find_header,
     names_held,
+    past_details,
     tidy,
     under_header,
 )
@@ -119,10 +120,9 @@ def _workbook(
     best, *equal = (name for name in held if held[name] == max(held.values()))
     if equal:
         raise ShortlistError(
-            f"{path.name} could be read from sheet {listing([best, *equal])}; "
-            "choose one with --sheet (sheet= in Python)."
+            f"{path.name} could be read from sheet {listing([best, *equal])}; {settings.choosing}."
         )
-    start = headers[best] + 1
+    start = headers[best] + past_details(grids[best][headers[best] :], wanted) + 1
     header, rows = grids[best][start - 1], grids[best][start:]
     columns = {at: _workbook_column([row[at] for row in rows]) for at in range(len(header))}
     table = pd.DataFrame(columns)

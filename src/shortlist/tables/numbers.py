@@ -63,7 +63,8 @@ def _cast(text: pd.Series) -> Array:
 
 
 def _without_decoration(text: pd.Series) -> pd.Series:
-    """Drop currency signs and spaces between thousands; read (5), 5- and −5 as -5."""
+    """Without currency signs, full width, or spaces between thousands; (5), 5- and −5 are -5."""
+    text = text.mask(wide := text.str.contains("[\uff10-\uff19]"), text[wide].str.normalize("NFKC"))
     text = text.str.replace("[$€£¥]", "", regex=True).str.replace("−", "-").str.strip()
     text = text.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
     gap = "[ '\u2019\u00a0\u202f]"

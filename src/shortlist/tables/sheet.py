@@ -1,11 +1,12 @@
 """A file's cells under their header, before any of them is given a type."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from shortlist.errors import ShortlistError, check_choice, listing
 
 HEADER_SEARCH_ROWS = 50
 UNNAMED = "unnamed column"
+_LETTER = re.compile(r"[^\W\d_]")
 _TOTALS = r"(?i)(grand |sub)?(totals?|totaal|sum):?"
 
 
@@ -45,12 +47,19 @@ class Settings:
     decimal: str | None = None
     date_order: str | None = None
     sheet: str | None = None
+    choosing: ClassVar[str] = "choose one with --sheet (sheet= in Python)"
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
             check_choice("decimal mark", self.decimal, (".", ","))
         if self.date_order is not None:
             check_choice("date order", self.date_order, ("dmy", "mdy", "ymd"))
+
+
+class NoOptions(Settings):
+    """For a file that a command's options are not about, such as its descriptions."""
+
+    choosing = "save that sheet as a file of its own"
 
 
 @dataclass
@@ -133,6 +142,20 @@ def find_header(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> int:
         return names_held(filled, wanted), min(len(filled), 2)
 
     return max(range(min(len(rows), HEADER_SEARCH_ROWS)), key=merit)
+
+
+def past_details(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> int:
+    """How many of the first rows are an export's details, or name groups of columns.
+
+    Where no name settles it, those give way to a row of words that is at least twice as full.
+    """
+    first, *rest = ([it for it in row if fold(it)] for row in rows[:HEADER_SEARCH_ROWS])
+    for position, filled in enumerate([] if names_held(first, wanted) else rest, 1):
+        if len(filled) >= 2 * max(len(first), 2):
+            return position * all(
+                isinstance(it, str) and _LETTER.search(it) is not None for it in filled
+            )
+    return 0
 
 
 def under_header(sheet: Sheet, header: Sequence[Any], is_last: bool) -> Sheet:

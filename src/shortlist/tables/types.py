@@ -79,4 +79,5 @@ def one_spelling(text: pd.Series) -> pd.Series:
     """Give `Yes`, `yes` and `YES` whichever spelling is the most common."""
     spellings = text.value_counts().index.to_series()
     usual = spellings.groupby(spellings.map(fold), sort=False).transform("first")
+    usual = usual.str.normalize("NFC")
     return text if usual.eq(spellings).all() else text.map(usual)

@@ -13,6 +13,7 @@ from shortlist.ranking.rules import RANDOM
 from shortlist.store import schema
 from shortlist.store.database import Database, now
 from shortlist.tables.sheet import Sheet, as_text
+from shortlist.web.forms import clean
 from shortlist.web.maps import backdrop, positions_in
 from shortlist.workflow.cards import Card, cards_of, plain
 from shortlist.workflow.progress import Progress, silent
@@ -91,13 +92,12 @@ def _case(card: Card, place: Any, ranked: RankedList) -> dict[str, Any]:
     line = {name: card[name] for name in ("id", "kept", "rank", "hit_rate")}
     line |= {"why_listed": card.get("why_listed", ""), "unfamiliar": card.get("unfamiliar", False)}
     line |= {"first": first, "values": {it.name: card["values"][it.name] for it in columns}}
+    searched = " ".join([card["id"], *(value for _, value in card["kept"])])
     return {
         "rank": card["rank"],
-        "key": card["id"],
-        "place": card["id"] if plain(place) is None else as_text(place),
-        "search": " ".join([card["id"], *(value for _, value in card["kept"])]).casefold()[
-            :_SEARCHED
-        ],
+        "key": clean(card["id"]),
+        "place": clean(card["id"] if plain(place) is None else as_text(place)),
+        "search": clean(searched).casefold()[:_SEARCHED],
         "is_drawn": card.get("why_listed") == RANDOM,
         "line": line,
         "state": "open",

@@ -44,7 +44,7 @@ class Task:
     def read(self, file: int) -> str:
         path, library = self._path(file), self.site.library
         if library.file(file).kind == "descriptions":
-            found = read_descriptions(path)
+            found = read_descriptions(path, None, self._settings(file))
             self.site.describe(found)
             return f"Described {counted(len(found), 'column')}."
         with self.progress(f"Reading {path.name}"):

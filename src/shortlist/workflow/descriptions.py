@@ -10,7 +10,7 @@ import pandas as pd
 
 from shortlist.errors import ShortlistError, listing
 from shortlist.tables.formats import open_sheet
-from shortlist.tables.sheet import Settings, fold
+from shortlist.tables.sheet import NoOptions, Settings, fold
 from shortlist.tables.types import read_as, text_of
 
 Descriptions: TypeAlias = dict[str, list[str]]
@@ -18,10 +18,12 @@ _WORDS = ("description", "meaning", "label")
 _REASON, _KNOWN = "reason", "known when planning"
 
 
-def read_descriptions(path: Path, names: Iterable[str] | None = None) -> Descriptions:
+def read_descriptions(
+    path: Path, names: Iterable[str] | None = None, settings: Settings | None = None
+) -> Descriptions:
     """For each column that the table describes, or those among `names`: words, unit, the reason
     that it is part of, and "no" if it is unknown when planning. Older model files have two."""
-    sheet = open_sheet(path, ["column", *_WORDS, "unit", _REASON, _KNOWN], Settings())
+    sheet = open_sheet(path, ["column", *_WORDS, "unit", _REASON, _KNOWN], settings or NoOptions())
     words = next(filter(sheet.find, _WORDS), _WORDS[0])
     headings = sheet.require(
         ["column", words], "give it the headers column, description and, optionally, unit"

@@ -12,7 +12,7 @@ from shortlist.errors import ShortlistError, counted, listing
 from shortlist.ranking.rules import ListRules
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.ids import codes_of, matches
-from shortlist.tables.sheet import Settings, Sheet
+from shortlist.tables.sheet import NoOptions, Sheet
 from shortlist.tables.types import read_as
 from shortlist.workflow.cases import LAST_VISIT
 from shortlist.workflow.fitted import Summary
@@ -122,7 +122,7 @@ def _named_in(path: Path, sheet: Sheet, names: list[str], all_there: bool) -> Ar
     names = [name for name in names if sheet.find(name)]
     if not names:
         raise ShortlistError(f"{path.name} cannot name cases that have no id; give --id.")
-    listed = open_sheet(path, names, Settings(), may_be_empty=True)
+    listed = open_sheet(path, names, NoOptions(), may_be_empty=True)
     name = next(filter(listed.find, names), None)
     if name is None and listed.cells.shape[1] > 1:
         raise ShortlistError(

@@ -1,14 +1,10 @@
-"""The model file: a zip of one JSON manifest and plain arrays. Opening it runs no code from it.
+"""What a model file holds: plain data only, so that opening it runs no code from it.
 
-The names and fields of the classes written here are the format. Changing one takes a new VERSION, a
-migration, and a file of the old version among the tests.
+The names and fields of the classes written here are the format. Changing one takes a new
+`archive.VERSION`, a migration, and a file of the old version among the tests.
 """
 
-import io
-import json
 import os
-import zipfile
-import zlib
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -42,7 +38,7 @@ from shortlist.models.gaussian import Gaussian
 from shortlist.models.linear import Linear
 from shortlist.models.neighbours import Neighbours
 from shortlist.ranking.similar import Likeness
-from shortlist.tables.write import replacing
+from shortlist.workflow.archive import MISFITS, damaged, read_archive, write_archive
 from shortlist.workflow.columns import Column
 from shortlist.workflow.encoding import Encoding, LevelCode, NumberCode
 from shortlist.workflow.fitted import FittedModel, Performance, Summary
@@ -50,9 +46,6 @@ from shortlist.workflow.packing import Packer
 from shortlist.workflow.past import PastCases
 from shortlist.workflow.stored import StoredModel
 
-VERSION = 2  # 1 has no parts
-MOST_UNPACKED_BYTES = 4 * 2**30
-_MANIFEST = "shortlist.json"
 _FORMS = {"forest": Forest, "linear": Linear, "gaussian": Gaussian, "neighbours": Neighbours}
 _PARTS = ("scoring", "context", "held_facts", "novelty", "past", "students")
 _KINDS = (
@@ -76,7 +69,6 @@ def save_model(model: FittedModel, path: Path) -> None:
     arrays |= {f"probes/{output}": _student_probes(model, output) for output in model.students}
     packer = _packer(model.stored, arrays)
     manifest = {
-        "version": VERSION,
         "summary": asdict(model.summary),
         "classes": model.stored.classes_.tolist(),
         "columns": [asdict(column) for column in model.columns],
@@ -93,56 +85,21 @@ def save_model(model: FittedModel, path: Path) -> None:
             for _, values in model.background.items()
         ],
     }
-    with (
-        replacing(path) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, True, 1) as zipped,
-    ):
-        zipped.writestr(_MANIFEST, json.dumps(manifest, default=pd.Timestamp.isoformat))
-        for name, array in arrays.items():
-            with zipped.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
-
-
-class _TooLargeError(Exception):
-    pass
+    write_archive(path, manifest, arrays)
 
 
 def load_model(path: str | os.PathLike[str]) -> FittedModel:
     """Open a file written by `shortlist fit`. Its `.classifier` is a ConformalClassifier."""
     path = Path(path)
-    if not path.is_file():
-        raise ShortlistError(f"There is no file {path}; check the path, or run `shortlist fit`.")
-    with path.open("rb") as file:
-        # The manifest comes first, so its name is here even if the end of the file is gone.
-        if _MANIFEST.encode() not in file.read(100) and not _lists_manifest(path):
-            raise ShortlistError(
-                f"{path.name} is not a Shortlist model file; give one that `shortlist fit` wrote."
-            )
+    manifest, arrays = read_archive(path)
     try:
-        manifest, arrays = _unpack(path)
-        if not (newer := manifest["version"] > VERSION):
-            model = _build(manifest, arrays)
-            agrees = _same(model.classifier.predict_proba(model.background), arrays["probes"], 1e-9)
-            for output in model.students:
-                # A student computes in float32, whose last bits differ between processors.
-                probes = arrays[f"probes/{output}"]
-                agrees &= _same(_student_probes(model, output), probes, 1e-4)
-    except _TooLargeError:
-        raise ShortlistError(
-            f"{path.name} unpacks to over {MOST_UNPACKED_BYTES >> 30} GB; fit a smaller model."
-        ) from None
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-        *(AttributeError, LookupError, TypeError, ValueError),
-    ):
-        raise ShortlistError(
-            f"{path.name} is cut short or damaged; copy it again, or run `shortlist fit` again."
-        ) from None
-    if newer:
-        raise ShortlistError(
-            f"{path.name} has format version {manifest['version']}, and this Shortlist reads up "
-            f"to {VERSION}; upgrade Shortlist."
-        )
+        model = _build(manifest, arrays)
+        agrees = _same(model.classifier.predict_proba(model.background), arrays["probes"], 1e-9)
+        for output in model.students:
+            # A student computes in float32, whose last bits differ between processors.
+            agrees &= _same(_student_probes(model, output), arrays[f"probes/{output}"], 1e-4)
+    except MISFITS:
+        raise damaged(path) from None
     if not agrees:
         raise ShortlistError(
             f"{path.name} no longer gives the numbers that it gave when it was saved; "
@@ -162,26 +119,6 @@ def _student_probes(model: FittedModel, output: str) -> Array:
 
 def _packer(stored: StoredModel, arrays: dict[str, Array]) -> Packer:
     return Packer(_KINDS, arrays, {"reading": stored.reading, "form": stored.reading.form})
-
-
-def _lists_manifest(path: Path) -> bool:
-    try:
-        return zipfile.Path(path, _MANIFEST).exists()
-    except (zipfile.BadZipFile, OSError, RuntimeError, ValueError):
-        return False
-
-
-def _unpack(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
-    with zipfile.ZipFile(path) as zipped:
-        if sum(member.file_size for member in zipped.infolist()) > MOST_UNPACKED_BYTES:
-            raise _TooLargeError
-        # Read whole, because a member's checksum is only compared at its end.
-        arrays = {
-            name.removesuffix(".npy"): np.load(io.BytesIO(zipped.read(name)), allow_pickle=False)
-            for name in zipped.namelist()
-            if name.endswith(".npy")
-        }
-        return json.loads(zipped.read(_MANIFEST)), arrays
 
 
 def _build(manifest: dict[str, Any], arrays: dict[str, Array]) -> FittedModel:
