@@ -48,3 +48,10 @@ def counted(count: int, noun: str) -> str:
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ShortlistError(f"{value!r} is not a known {what}; use one of {listing(choices)}.")
+
+
+def not_installed(what: str, package: str, otherwise: str = "") -> ShortlistError:
+    """`package` is as pip takes it."""
+    return ShortlistError(
+        f"{what} is not installed; run `pip install {package}`{otherwise and f', or {otherwise}'}."
+    )

@@ -206,3 +206,19 @@ def test_every_option_is_in_the_manual():
         for parameter in command.params:
             if parameter.opts[0].startswith("-"):
                 assert any(f"`{option}" in manual for option in parameter.opts), parameter.opts
+
+
+@pytest.mark.parametrize(
+    ("module", "command", "install"),
+    [
+        ("xgboost", "fit history.csv --target found --model xgb -o m", "xgboost"),
+        ("lightgbm", "fit history.csv --target found --model own --trust-pickle -o m", "lightgbm"),
+        ("psycopg", "user ann --database postgresql:///none", '"shortlist[postgresql]"'),
+    ],
+)
+def test_a_missing_extra_is_named(
+    shortlist, files, monkeypatch, tmp_path, module, command, install
+):
+    (tmp_path / "own").write_bytes(b"clightgbm\nLGBMClassifier\n.")
+    monkeypatch.setitem(sys.modules, module, None)
+    assert f"`pip install {install}`" in shortlist(*command.split()).error

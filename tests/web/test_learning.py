@@ -117,3 +117,9 @@ def test_cases_without_ids_are_other_cases_on_another_list(analyst, site):
         number = analyst.publish(new_cases(seed=seed)[0][:5], top=5)
         for row in rows_of(site, number):
             assert analyst.post(f"/cases/{row.id}", action="take").status_code == 302
+
+
+def test_a_p_value_of_exactly_a_tenth_is_not_covered(analyst, site, monkeypatch):
+    inspect_all(analyst)
+    monkeypatch.setattr(site.fitted(1).classifier, "p_values", lambda X: np.full((len(X), 2), 0.1))
+    assert "All cases</dt><dd><b>0%" in analyst.text("/results")

@@ -217,3 +217,12 @@ def test_a_stored_database_opens_whole(tmp_path):
         analyst.text(page)
     assert len(analyst.text("/studies/1/answers.csv").splitlines()) == 1 + 3
     analyst.run("/models/learn", job="refit")
+
+
+def test_a_null_character_in_a_cell_is_no_obstacle(app, site):
+    cases = new_cases(seed=4)[0][:5].assign(firm=[f"firm\0{at}" for at in range(5)])
+    analyst = Visitor(app, "analyst")
+    number = analyst.run("/data", kind="cases", file=(io.BytesIO(cases.to_parquet()), "a.parquet"))
+    analyst.run(f"/data/{number.arguments['file']}/publish", top=5, keep=["firm"])
+    assert sorted(row.place for row in rows_of(site)) == [f"firm{at}" for at in range(5)]
+    assert "firm" in analyst.text(f"/cases/{rows_of(site)[0].id}")

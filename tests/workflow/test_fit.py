@@ -150,3 +150,18 @@ def test_dates_in_another_order_give_the_same_list(shortlist, fit, files, spelli
     for name, table in zip(("history.csv", "cases.csv"), files, strict=True):
         table.to_csv(name, index=False, date_format=spelling)
     pd.testing.assert_frame_equal(listed(), clean)
+
+
+def test_a_level_that_stands_for_a_group_does_not_leak_its_outcomes(shortlist):
+    random = np.random.default_rng(0)
+    firm = random.integers(60, size=3000)
+    size = random.normal(size=3000)
+    risk = size + 2 * random.normal(size=60)[firm]
+    table = pd.DataFrame({"firm": firm, "street": [f"s{it}" for it in firm], "size": size})
+    table.assign(found=risk > 0).to_csv("history.csv", index=False)
+    assert not shortlist(
+        "fit", "history.csv", "--target=found", "--group=firm", "--model=lr", "-o", "m"
+    ).error
+    # Other firms' streets say nothing, so the model must not lean on a street's rate.
+    street, size = np.abs(load_model("m").stored.reading.form.weights[0])
+    assert street < size / 100

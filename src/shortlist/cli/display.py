@@ -1,7 +1,9 @@
 """What the commands print. Users' text is never read as markup or terminal codes."""
 
+import os
 import re
 import shlex
+import subprocess
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -76,28 +78,16 @@ def show_prepared(
     say(f"Features: {', '.join(features)}")
     show_remarks(notes, [])
     say(f"Wrote {folder}. Next:\n")
-    model, paths = (
-        str(folder / "model.shortlist"),
-        [str(folder / f"{it}.csv") for it in ("history", "descriptions", "cases")],
-    )
+    model = str(folder / "model.shortlist")
+    past, words, new = (str(folder / f"{it}.csv") for it in ("history", "descriptions", "cases"))
     roles = ["--target", target, "--id", group, "--group", group, "--time", time]
-    say(shlex.join(["shortlist", "fit", paths[0], *roles, "--descriptions", paths[1], "-o", model]))
-    say(
-        shlex.join(
-            [
-                "shortlist",
-                "rank",
-                model,
-                paths[2],
-                "--top",
-                "50",
-                "--not-within",
-                "30",
-                "-o",
-                "list.html",
-            ]
-        )
-    )
+    _say_command("fit", past, *roles, "--descriptions", words, "-o", model)
+    _say_command("rank", model, new, "--top", "50", "--not-within", "30", "-o", "list.html")
+
+
+def _say_command(*words: str) -> None:
+    """Quoted for the system's own shell."""
+    say((subprocess.list2cmdline if os.name == "nt" else shlex.join)(["shortlist", *words]))
 
 
 def show_model(model: FittedModel, columns: bool = True) -> None:

@@ -71,7 +71,13 @@ def compare_history(
             kept = uncorrelated(columns, typed[train], choice.correlation)
             rows = typed[[column.name for column in kept]]
             stored = fit_builtin(
-                choice.kind, kept, rows[train], labels[train], history.classes, history.positive
+                choice.kind,
+                kept,
+                rows[train],
+                labels[train],
+                history.classes,
+                history.positive,
+                examples.kept_apart(train),
             )
             with warnings.catch_warnings(action="ignore", category=ShortlistWarning):  # of sets
                 fitted[name] = ConformalClassifier(stored).calibrate(rows[held], outcomes[held])

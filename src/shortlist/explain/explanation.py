@@ -9,7 +9,7 @@ import pandas as pd
 
 from shortlist.charts.view import Shown, View
 from shortlist.compiled import Array
-from shortlist.errors import counted
+from shortlist.errors import counted, not_installed
 from shortlist.explain import views
 from shortlist.explain.contrast import Contrast
 from shortlist.explain.exact import Values
@@ -158,7 +158,10 @@ class Explanation(Result):
 
     def to_shap(self) -> object:
         """A `shap.Explanation`, for shap's own plots. Needs shap installed."""
-        import shap
+        try:
+            import shap
+        except ImportError:
+            raise not_installed("shap", "shap") from None
 
         return shap.Explanation(
             values=self.values,

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from shortlist.compiled import Array
-from shortlist.errors import ShortlistError
+from shortlist.errors import not_installed
 from shortlist.models.lineage import kind_of, unwrap
 
 _MARGIN_OPTIONS: dict[str, dict[str, Any]] = {
@@ -101,7 +101,5 @@ def import_xgboost(otherwise: str) -> Any:
     try:
         import xgboost
     except ImportError:
-        raise ShortlistError(
-            f"XGBoost is not installed; run `pip install xgboost`, or {otherwise}."
-        ) from None
+        raise not_installed("XGBoost", "xgboost", otherwise) from None
     return xgboost

@@ -13,7 +13,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
-from shortlist.errors import ShortlistError
+from shortlist.errors import ShortlistError, not_installed
 from shortlist.store import schema
 
 
@@ -39,9 +39,7 @@ class Database:
                 self._check_own(connection)
                 command.upgrade(settings, revision)
         except ImportError:
-            raise ShortlistError(
-                'PostgreSQL needs a driver; run `pip install "shortlist[postgresql]"`.'
-            ) from None
+            raise not_installed("PostgreSQL's driver", '"shortlist[postgresql]"') from None
         except CommandError:
             raise ShortlistError(
                 f"{self.name} is from a later Shortlist; upgrade Shortlist."

@@ -11,11 +11,12 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, PredefinedSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import TargetEncoder
 
 from shortlist.compiled import Array
+from shortlist.conformal.split import shuffled_groups
 from shortlist.errors import ShortlistError, listing
 from shortlist.models.boosters import import_xgboost
 from shortlist.models.neighbours import Neighbours
@@ -90,9 +91,12 @@ def fit_builtin(
     labels: Array,
     classes: Sequence[str],
     positive: int,
+    groups: Array | None,
 ) -> StoredModel:
-    """`labels` are positions in `classes`, each of which occurs."""
-    encoding, matrix = _learn_encoding(columns, typed, labels == positive, name not in _TREES)
+    """`labels` are positions in `classes`, each of which occurs. New rows are of other `groups`."""
+    encoding, matrix = _learn_encoding(
+        columns, typed, labels == positive, groups, name not in _TREES
+    )
     form: Form
     if name == "knn":
         k = int(np.clip(round(len(labels) ** 0.5), 5, 100))
@@ -134,7 +138,7 @@ def _estimator(name: str, rows: int) -> Any:
 
 
 def _learn_encoding(
-    columns: list[Column], typed: pd.DataFrame, hits: Array, standardise: bool
+    columns: list[Column], typed: pd.DataFrame, hits: Array, groups: Array | None, standardise: bool
 ) -> tuple[Encoding, Array]:
     """The encoding, and the training matrix. Trees take numbers as they are, missing ones too."""
     codes: list[NumberCode | LevelCode] = []
@@ -146,7 +150,7 @@ def _learn_encoding(
             codes += [LevelCode(source, {level: 1.0}, 0.0, 0.0, 0.0) for level in column.levels]
             codes += [LevelCode(source, {}, 0.0, 0.0, 1.0)] if column.missing else []
         else:
-            code, out_of_fold[len(codes)] = _hit_rate_code(source, column, values, hits)
+            code, out_of_fold[len(codes)] = _hit_rate_code(source, column, values, hits, groups)
             codes.append(code)
     encoding = Encoding(columns, codes)
     matrix = encoding.encode(typed)
@@ -171,14 +175,19 @@ def _number_codes(source: int, numbers: Array, standardise: bool) -> list[Number
 
 
 def _hit_rate_code(
-    source: int, column: Column, values: pd.Series, hits: Array
+    source: int, column: Column, values: pd.Series, hits: Array, groups: Array | None
 ) -> tuple[LevelCode, Array]:
-    """Also gives training rows their rates from other folds, so none sees its own outcome."""
+    """Also gives training rows their rates from other folds, so none sees its group's outcomes."""
     levels = list(column.levels)
     codes = np.where(values.isna(), -2, pd.Index(levels).get_indexer(values))[:, None]
     folds = KFold(5, shuffle=True, random_state=0)
+    if groups is not None:
+        folds = PredefinedSplit(shuffled_groups(groups, len(hits), np.random.default_rng(0)) % 5)
     encoder = TargetEncoder(target_type="continuous", smooth=20.0, cv=folds)
     training = encoder.fit_transform(codes, hits.astype(float))[:, 0]
+    for others, own in [] if groups is None else folds.split():
+        # A level that no other group has gets the others' mean, which would betray its own fold.
+        training[own] = hits.mean() + (training[own] - hits[others].mean()).round(9)
     rates = encoder.transform(np.arange(-2, len(levels))[:, None])[:, 0]
     # In standard deviations, like the numbers beside it; a floor keeps noise from being blown up.
     mean, spread = hits.mean(), max(training.std(), 0.1 * hits.std())

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from shortlist import __version__
-from shortlist.errors import ShortlistError
+from shortlist.errors import ShortlistError, not_installed
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.model_file import load_model
 
@@ -48,9 +48,7 @@ def connected(address: str | None, model_file: Path) -> Iterator[Cluster | None]
         import dask
         from distributed import Client
     except ImportError:
-        raise ShortlistError(
-            '--scheduler needs Dask; run `pip install "shortlist[dask]"`.'
-        ) from None
+        raise not_installed("Dask", '"shortlist[dask]"', "leave out --scheduler") from None
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
         try:
             client = Client(address, timeout=_PATIENCE)

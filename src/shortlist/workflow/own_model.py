@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.exceptions import InconsistentVersionWarning
 
 from shortlist.conformal.split import hold_out
-from shortlist.errors import ShortlistError, UnreadableModelError
+from shortlist.errors import ShortlistError, UnreadableModelError, not_installed
 from shortlist.forest.form import Forest
 from shortlist.labels import has_classes
 from shortlist.models.boosters import adapt, import_xgboost
@@ -49,6 +49,8 @@ def load_own_model(path: Path, trust_pickle: bool) -> Any:
             f"{mismatch.current_sklearn_version} may misread it; run this with the same release."
         ) from None
     except Exception as error:  # a pickle can raise anything
+        if isinstance(error, ImportError) and error.name in ("catboost", "lightgbm", "xgboost"):
+            raise not_installed(f"The library of {path.name}", error.name) from None
         reason = str(error).partition("\n")[0][:120] or type(error).__name__
         raise ShortlistError(
             f"{path.name} cannot be opened as a model ({reason}); save it with joblib.dump, "

@@ -49,6 +49,13 @@ class Examples:
     def take(self, rows: Array) -> "Examples":
         return replace(self, rows=self.rows[rows])
 
+    def kept_apart(self, rows: Array) -> Array | None:
+        """The groups of some of these rows, if tests are on other groups. With times they recur."""
+        if self.all_groups is None or self.all_times is not None:
+            return None
+        groups: Array = self.all_groups[self.rows[rows]]
+        return groups if len(pd.unique(groups)) > 1 else None
+
     def own(self, values: Array | None) -> Any:
         """These rows' part of something that the whole history has."""
         return None if values is None else values[self.rows]
@@ -112,8 +119,10 @@ def train(
     validation = {}
     for candidate in quick_models((~held).sum(), trees_only) if choice is None else []:
         with progress(f"Trying {NAMES[candidate]}"):
-            outcomes = hits[~check].astype(int)
-            tried = fit_builtin(candidate, columns, trial[~check], outcomes, ["no", "yes"], 1)
+            outcomes, apart = hits[~check].astype(int), examples.kept_apart(sample[~check])
+            tried = fit_builtin(
+                candidate, columns, trial[~check], outcomes, ["no", "yes"], 1, apart
+            )
             validation[candidate] = auc(
                 tried.holding(usual).predict_proba(trial[check])[:, 1], hits[check]
             )
@@ -122,9 +131,9 @@ def train(
     training, known = typed[~held], labels[~held]
 
     def trained(some: Array | slice) -> StoredModel:
-        rows = training.iloc[some]
+        rows, apart = training.iloc[some], examples.kept_apart(np.flatnonzero(~held)[some])
         return fit_builtin(
-            chosen, columns, rows, known[some], history.classes, history.positive
+            chosen, columns, rows, known[some], history.classes, history.positive, apart
         ).holding(usual)
 
     def unseen_probabilities() -> Array:
