@@ -185,10 +185,11 @@ def _hit_rate_code(
         folds = PredefinedSplit(shuffled_groups(groups, len(hits), np.random.default_rng(0)) % 5)
     encoder = TargetEncoder(target_type="continuous", smooth=20.0, cv=folds)
     training = encoder.fit_transform(codes, hits.astype(float))[:, 0]
-    for others, own in [] if groups is None else folds.split():
-        # A level that no other group has gets the others' mean, which would betray its own fold.
-        training[own] = hits.mean() + (training[own] - hits[others].mean()).round(9)
     rates = encoder.transform(np.arange(-2, len(levels))[:, None])[:, 0]
+    for others, own in [] if groups is None else folds.split():
+        # A level that no other group has counts as rare, as it will in a new group.
+        is_rare = (codes[own, 0] == -1) | ~np.isin(codes[own, 0], codes[others])
+        training[own[is_rare]] = rates[1]
     # In standard deviations, like the numbers beside it; a floor keeps noise from being blown up.
     mean, spread = hits.mean(), max(training.std(), 0.1 * hits.std())
     missing, rare, *known = ((rates - mean) / spread).tolist()
