@@ -55,3 +55,9 @@ def not_installed(what: str, package: str, otherwise: str = "") -> ShortlistErro
     return ShortlistError(
         f"{what} is not installed; run `pip install {package}`{otherwise and f', or {otherwise}'}."
     )
+
+
+def not_fitted(message: str) -> Exception:
+    from sklearn.exceptions import NotFittedError
+
+    return NotFittedError(message)  # type: ignore[no-any-return]

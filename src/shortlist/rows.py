@@ -38,6 +38,12 @@ def take(rows: Rows, positions: Array | slice) -> Rows:
     return rows.iloc[positions] if isinstance(rows, pd.DataFrame) else rows[positions]
 
 
+def sample(rows: Rows, most: int, random_state: int | None) -> Rows:
+    """In their own order."""
+    chosen = np.random.default_rng(random_state).permutation(rows.shape[0])[:most]
+    return take(rows, np.sort(chosen))
+
+
 def column_names(model: object) -> list[str] | None:
     """Those that a model was fitted on, unless its library made them up."""
     found = getattr(model, "feature_names_in_", getattr(model, "feature_names_", None))
@@ -103,6 +109,13 @@ class Layout:
     def text_names(self) -> tuple[str, ...]:
         """The names if all are text, as scikit-learn's `feature_names_in_` wants them."""
         return self.names if self.names and all(isinstance(n, str) for n in self.names) else ()
+
+    def describe(self, estimator: Any) -> None:
+        """Set the attributes by which scikit-learn knows an estimator's columns."""
+        estimator.n_features_in_ = self.width
+        vars(estimator).pop("feature_names_in_", None)
+        if self.text_names:
+            estimator.feature_names_in_ = np.array(self.text_names, object)
 
     @property
     def feature_names(self) -> list[str]:

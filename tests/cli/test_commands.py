@@ -222,3 +222,13 @@ def test_a_missing_extra_is_named(
     (tmp_path / "own").write_bytes(b"clightgbm\nLGBMClassifier\n.")
     monkeypatch.setitem(sys.modules, module, None)
     assert f"`pip install {install}`" in shortlist(*command.split()).error
+
+
+@pytest.mark.parametrize("command", ["rank", "explain"])
+def test_using_a_model_file_loads_nothing_that_only_training_or_charts_need(fit, files, command):
+    fit()
+    run = [sys.executable, "-X", "importtime", "-m", "shortlist", command, "model", "cases.csv"]
+    done = subprocess.run([*run, "-o", "out.csv"], capture_output=True, text=True, check=True)
+    loaded = set(re.findall(r"\| +(\S+)$", done.stderr, re.MULTILINE))
+    assert "numba" in loaded
+    assert not loaded & {"sklearn", "scipy.stats", "altair"}

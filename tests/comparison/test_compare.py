@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 from shortlist import ConformalClassifier, Explainer, ShortlistError, compare
 from shortlist.comparison.contender import BACKGROUND_ROWS
-from shortlist.conformal.classifier import sample
+from shortlist.rows import sample
 
 KINDS = ["both_correct", "a_wrong", "b_wrong", "both_wrong"]
 LABELS = {

@@ -26,7 +26,7 @@ from shortlist import (
     ShortlistWarning,
 )
 from shortlist.conformal.difficulty import FLOOR, ClassDistance, lack_of_confidence
-from shortlist.explain.approximate.regressor_student import DIFFICULTIES
+from shortlist.explain.approximate.explainer import DIFFICULTIES
 
 X, Y = simulated.numbers(4000, 5)
 X[:, 3] = 7.0

@@ -121,5 +121,5 @@ def test_cases_without_ids_are_other_cases_on_another_list(analyst, site):
 
 def test_a_p_value_of_exactly_a_tenth_is_not_covered(analyst, site, monkeypatch):
     inspect_all(analyst)
-    monkeypatch.setattr(site.fitted(1).classifier, "p_values", lambda X: np.full((len(X), 2), 0.1))
+    monkeypatch.setattr(site.fitted(1).calibrated, "p_values", lambda X: np.full((len(X), 2), 0.1))
     assert "All cases</dt><dd><b>0%" in analyst.text("/results")

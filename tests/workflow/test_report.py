@@ -1,8 +1,11 @@
 """The report, in a real browser."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+
+from shortlist.charts import render
 
 HOSTILE = "</script><script>window.ran=1</script>'\"><img src=x onerror=window.ran=1>"
 
@@ -114,3 +117,16 @@ def test_the_evaluation_leads_with_what_the_command_says(shortlist, files, open_
     expect(page.locator(".per")).to_contain_text(HOSTILE)
     expect(page.locator(".answers")).to_contain_text("Only cases that were inspected")
     assert page.evaluate("[window.ran, document.body.scrollWidth]") == [None, width]
+
+
+@pytest.mark.parametrize("kept", [lambda whole: whole, lambda whole: whole[:1000], lambda _: b""])
+def test_the_chart_script_is_kept_and_made_again_if_that_is_cut(tmp_path, monkeypatch, kept):
+    made = []
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "cache")
+    text = np.random.default_rng(0).bytes(5000).hex()
+    monkeypatch.setattr("vl_convert.javascript_bundle", lambda **_: made.append(1) or text)
+    assert render.script.__wrapped__() == text
+    [path] = (tmp_path / "cache").iterdir()
+    path.write_bytes(left := kept(whole := path.read_bytes()))
+    assert render.script.__wrapped__() == text
+    assert len(made) == 1 + (left != whole)

@@ -9,12 +9,11 @@ import pandas as pd
 from shortlist.comparison.classes import Classes
 from shortlist.compiled import Array
 from shortlist.conformal.base import Conformal, measures
-from shortlist.conformal.classifier import sample
 from shortlist.errors import ShortlistError, listing
 from shortlist.explain.explainer import Explainer
 from shortlist.models.boosters import adapt
 from shortlist.models.predictor import call
-from shortlist.rows import Layout, Rows, as_rows, dense, take
+from shortlist.rows import Layout, Rows, as_rows, dense, sample, take
 
 BACKGROUND_ROWS = 32
 TOLERANCE = 0.25  # of one case's sampled values; a mean over cases is closer

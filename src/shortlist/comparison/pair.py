@@ -10,9 +10,9 @@ import pandas as pd
 from shortlist.charts.view import Shown, View
 from shortlist.comparison.counts import KINDS, cross_table, sector_of
 from shortlist.compiled import Array
-from shortlist.conformal.classifier import sample
 from shortlist.errors import ShortlistError, check_choice, counted
 from shortlist.labels import position_of
+from shortlist.rows import sample
 
 if TYPE_CHECKING:
     import altair as alt

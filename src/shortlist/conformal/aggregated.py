@@ -9,14 +9,15 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from shortlist.compiled import Array
-from shortlist.conformal.base import Conformal, Judgement
+from shortlist.conformal.base import Judgement
 from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.conformal.estimator import ConformalEstimator
 from shortlist.conformal.split import draw_folds, shuffled_groups
 from shortlist.errors import ShortlistError
 from shortlist.rows import Rows
 
 
-class _Aggregated(Conformal):
+class _Aggregated(ConformalEstimator):
     nonconformity: Any
     normalise: bool
     class_conditional: bool

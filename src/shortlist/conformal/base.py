@@ -5,16 +5,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import assert_all_finite, get_tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from shortlist.compiled import Array
 from shortlist.conformal.calibration import POOL_BELOW
 from shortlist.conformal.levels import rows_needed, significance_of
-from shortlist.errors import ShortlistError, counted, listing, warn
+from shortlist.errors import ShortlistError, counted, listing, not_fitted, warn
 from shortlist.labels import evident_positive, position_of
 from shortlist.rows import Layout, Rows
 
@@ -25,9 +20,9 @@ class Judgement(NamedTuple):
     counts: Array  # (rows, classes): the calibration rows behind each p-value
 
 
-class Conformal(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class Conformal(ABC):
     guarantee: ClassVar[str]
-    model: Any
+    model_: Any
     positive: Any
 
     @abstractmethod
@@ -113,7 +108,7 @@ class Conformal(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
     def check_calibrated(self) -> None:
         if not hasattr(self, "layout_"):
             otherwise = ", or calibrate(X, y) if its model is already fitted"
-            raise NotFittedError(
+            raise not_fitted(
                 f"This {type(self).__name__} is not fitted yet; call fit(X, y)"
                 f"{otherwise * hasattr(self, 'calibrate')}."
             )
@@ -131,17 +126,6 @@ class Conformal(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
         _, p_values, counts = self.judge(rows, pool=False)
         return p_values > significance, counts
 
-    def _training_data(self, X: Any, y: Any) -> tuple[Layout, Rows, Array]:
-        check_probabilities(self.model)
-        layout = Layout.of(X)
-        rows = layout.align(X)
-        y = checked_labels(y, rows)
-        if len(classes := np.unique(y)) < 2:
-            raise ShortlistError(
-                f"y holds one class only, {listing(classes)}; add rows with another outcome."
-            )
-        return layout, rows, y
-
     def _describe(self, layout: Layout, classes: Any, pooled: list[int]) -> None:
         """Set the fitted attributes that all share."""
         classes = np.asarray(classes)
@@ -151,16 +135,7 @@ class Conformal(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
             positive = position_of(self.positive, classes)
         self.classes_, self.layout_, self.pooled_ = classes, layout, pooled
         self.positive_ = None if positive is None else classes.tolist()[positive]
-        self.n_features_in_ = layout.width
-        self.__dict__.pop("feature_names_in_", None)
-        if names := layout.text_names:
-            self.feature_names_in_ = np.array(names, object)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if hasattr(self.model, "__sklearn_tags__"):
-            tags.input_tags = get_tags(self.model).input_tags
-        return tags
+        layout.describe(self)
 
 
 def measures(probabilities: Array, p_values: Array, asked: Array) -> dict[str, Array]:
@@ -175,14 +150,6 @@ def measures(probabilities: Array, p_values: Array, asked: Array) -> dict[str, A
     }
 
 
-def check_probabilities(model: Any) -> None:
-    if not hasattr(model, "predict_proba"):
-        raise ShortlistError(
-            f"{type(model).__name__} has no predict_proba; wrap it in scikit-learn's "
-            "CalibratedClassifierCV."
-        )
-
-
 def positions(y: Array, classes: Any) -> Array:
     labels = pd.Index(np.asarray(classes, object)).get_indexer(y.astype(object))
     if (labels < 0).any():
@@ -191,23 +158,3 @@ def positions(y: Array, classes: Any) -> Array:
             f"use its classes {listing(classes)}, or fit it again."
         )
     return np.asarray(labels)
-
-
-def checked_labels(y: Any, rows: Rows) -> Array:
-    if y is None:
-        raise ShortlistError("fit requires y to be passed, but the target y is None.")
-    labels: Array = column_or_1d(np.asarray(y), warn=True)
-    if len(labels) != rows.shape[0] or len(labels) == 0:
-        raise ShortlistError(
-            f"X has {counted(rows.shape[0], 'row')} and y has {len(labels):,}; "
-            "give at least one row, and one label for each."
-        )
-    if missing := int(pd.isna(labels).sum()):
-        raise ShortlistError(
-            f"y is missing (NaN) in {counted(missing, 'row')}; leave out rows without an outcome."
-        )
-    if labels.dtype == object:
-        labels = pd.Series(labels).infer_objects().to_numpy()
-    assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
-    return labels

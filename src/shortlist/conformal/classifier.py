@@ -1,7 +1,6 @@
 """The inductive conformal classifier."""
 
 from dataclasses import fields
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,29 +9,21 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from shortlist.compiled import Array
-from shortlist.conformal.base import (
-    Conformal,
-    Judgement,
-    check_probabilities,
-    checked_labels,
-    positions,
-)
-from shortlist.conformal.calibration import Calibration
-from shortlist.conformal.context import Context, Facts
-from shortlist.conformal.novelty import MOST_HELD_ROWS, Novelty
-from shortlist.conformal.scoring import MOST_PAST_ROWS, Scoring, out_of_fold
+from shortlist.conformal.base import positions
+from shortlist.conformal.calibrated import BACKGROUND_ROWS, Calibrated
+from shortlist.conformal.context import Context
+from shortlist.conformal.estimator import ConformalEstimator, check_probabilities, checked_labels
+from shortlist.conformal.novelty import known_rows
+from shortlist.conformal.scoring import Scoring, out_of_fold
 from shortlist.conformal.split import hold_out
-from shortlist.conformal.venn_abers import venn_abers
 from shortlist.errors import ShortlistError, listing, warn
-from shortlist.labels import has_classes, position_of
+from shortlist.labels import has_classes
 from shortlist.models.boosters import adapt
 from shortlist.models.predictor import Predictor, call
-from shortlist.rows import Layout, Rows, as_rows, take
-
-BACKGROUND_ROWS = 100
+from shortlist.rows import Layout, Rows, as_rows, sample, take
 
 
-class ConformalClassifier(Conformal):
+class ConformalClassifier(Calibrated, ConformalEstimator):
     """Adds p-values, prediction sets, confidence and credibility to a classifier.
 
     Parameters
@@ -76,9 +67,6 @@ class ConformalClassifier(Conformal):
     >>> list(clf.assess(X[:5]))
     ['prediction', 'label', 'probability', 'confidence', 'credibility']
     """
-
-    guarantee = "A set misses the true class at most 1 − coverage of the time."
-    certifies = True  # its held-out rows were scored by the very model that scores new ones
 
     def __init__(
         self,
@@ -198,60 +186,10 @@ class ConformalClassifier(Conformal):
         self._remember(None, rows)
         return self._warn_if_absent()
 
-    def probability_interval(self, X: Any, label: Any = None) -> Array:
-        """Venn-Abers probabilities of `label`, (rows, 2): one end of each pair is calibrated.
-
-        They lie far apart where few held-out rows scored alike.
-        """
-        rows, calibration = self.align(X), self.calibration_
-        at = position_of(self.in_question(label), self.classes_)
-        scores = self.predictor_.probabilities(rows)[at]
-        return venn_abers(calibration.probabilities[at], calibration.labels == at, scores)
-
-    def judge(self, rows: Rows, pool: bool) -> Judgement:
-        probabilities, facts = self.predictor_.probabilities(rows), self.context_.of(rows)
-        p_values = self.calibration_.p_values(probabilities, facts, pool)
-        return Judgement(probabilities, p_values, self.calibration_.counts(facts, len(p_values)))
-
-    def predictions(self, rows: Rows, probabilities: Array) -> Array:
-        return self.predictor_.predictions(rows, probabilities)
-
-    def held_out(self) -> tuple[Array, Array]:
-        return self.calibration_.probabilities, self.calibration_.labels
-
-    @cached_property
-    def novelty_(self) -> Novelty | None:
-        """Tells cases far from all past rows; None unless those are a dense table."""
-        return None if self._known is None else Novelty.of(*self._known)
-
-    def adopt(
-        self,
-        predictor: Predictor,
-        context: Context,
-        held: tuple[Array, Array, Facts],
-        background: Rows,
-    ) -> Self:
-        """Take on a calibration: held-out probabilities, class positions and facts."""
-        scoring = self.scoring
-        calibration = Calibration(
-            held[0], held[1], scoring.nonconformity, scoring.class_conditional, held[2]
-        )
-        self._describe(predictor.layout, predictor.model.classes_, calibration.pooled)
-        self.calibration_, self.context_, self.background_ = calibration, context, background
-        self.predictor_, self.model_ = predictor, predictor.model
-        self._known: tuple[Rows, Rows] | None = None
-        self.__dict__.pop("novelty_", None)
-        return self
-
-    def _sets(self, rows: Rows, significance: float) -> tuple[Array, Array]:
-        facts = self.context_.of(rows)
-        sets = self.calibration_.sets(self.predictor_.probabilities(rows), facts, significance)
-        return sets, self.calibration_.counts(facts, len(sets))
-
     def _calibrate(self, predictor: Predictor, context: Context, rows: Rows, labels: Array) -> Self:
         held = predictor.probabilities(rows), labels, context.of(rows)
         return self.adopt(
-            predictor, context, held, sample(rows, BACKGROUND_ROWS, self.random_state)
+            self.scoring, predictor, context, held, sample(rows, BACKGROUND_ROWS, self.random_state)
         )
 
     def _remember(self, past: Rows | None, held: Rows) -> None:
@@ -265,20 +203,3 @@ class ConformalClassifier(Conformal):
                 "so it stays in every prediction set."
             )
         return self
-
-
-def sample(rows: Rows, most: int, random_state: int | None) -> Rows:
-    """In their own order."""
-    chosen = np.random.default_rng(random_state).permutation(rows.shape[0])[:most]
-    return take(rows, np.sort(chosen))
-
-
-def known_rows(
-    past: Rows | None, held: Rows, random_state: int | None, most: int = MOST_PAST_ROWS
-) -> tuple[Rows, Rows] | None:
-    """Rows to measure distances to, and others to tell what distance is usual."""
-    if past is None:
-        order = np.random.default_rng(random_state).permutation(len(held))
-        cut = min(len(held) // 2, MOST_HELD_ROWS)
-        return (take(held, order[cut:][:most]), take(held, order[:cut])) if cut else None
-    return sample(past, most, random_state), sample(held, MOST_HELD_ROWS, random_state)

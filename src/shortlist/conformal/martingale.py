@@ -13,8 +13,9 @@ import pandas as pd
 
 from shortlist.charts.view import Shown
 from shortlist.compiled import Array, kernel
-from shortlist.conformal.base import checked_labels, positions
-from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.conformal.base import positions
+from shortlist.conformal.calibrated import Calibrated
+from shortlist.conformal.estimator import checked_labels
 from shortlist.errors import ShortlistError, counted
 
 if TYPE_CHECKING:
@@ -34,9 +35,9 @@ class DriftMonitor(Shown):
     """
 
     def __init__(
-        self, clf: ConformalClassifier, false_alarms: float = 0.01, random_state: int | None = 0
+        self, clf: Calibrated, false_alarms: float = 0.01, random_state: int | None = 0
     ) -> None:
-        if not isinstance(clf, ConformalClassifier):
+        if not isinstance(clf, Calibrated):
             raise ShortlistError("DriftMonitor needs a calibrated ConformalClassifier; pass one.")
         if not 0 < false_alarms < 1:
             raise ShortlistError(f"false_alarms is {false_alarms}; give a share, such as 0.01.")

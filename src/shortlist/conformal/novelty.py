@@ -7,8 +7,9 @@ import numpy as np
 from shortlist.compiled import Array, blocks
 from shortlist.conformal.context import Places
 from shortlist.conformal.levels import covering_rank
+from shortlist.conformal.scoring import MOST_PAST_ROWS
 from shortlist.models.nearest import nearest
-from shortlist.rows import Rows, take
+from shortlist.rows import Rows, sample, take
 
 FALSE_ALARMS = 0.01
 MOST_HELD_ROWS = 2000
@@ -38,3 +39,14 @@ class Novelty:
                 left = left[nearest(some, 1, matrix[left])[1][:, 0] > self.limit]
             far[block.start + left] = True
         return far
+
+
+def known_rows(
+    past: Rows | None, held: Rows, random_state: int | None, most: int = MOST_PAST_ROWS
+) -> tuple[Rows, Rows] | None:
+    """Rows to measure distances to, and others to tell what distance is usual."""
+    if past is None:
+        order = np.random.default_rng(random_state).permutation(len(held))
+        cut = min(len(held) // 2, MOST_HELD_ROWS)
+        return (take(held, order[cut:][:most]), take(held, order[:cut])) if cut else None
+    return sample(past, most, random_state), sample(held, MOST_HELD_ROWS, random_state)

@@ -6,13 +6,14 @@ import numpy as np
 from sklearn.base import clone
 
 from shortlist.conformal.base import positions
-from shortlist.conformal.classifier import BACKGROUND_ROWS, ConformalClassifier, sample
+from shortlist.conformal.calibrated import BACKGROUND_ROWS
+from shortlist.conformal.classifier import ConformalClassifier
 from shortlist.conformal.context import takes_rows
 from shortlist.conformal.scores import CUMULATIVE, PLAIN
 from shortlist.errors import ShortlistError, listing
 from shortlist.models.lineage import unwrap
 from shortlist.models.predictor import Predictor
-from shortlist.rows import take
+from shortlist.rows import sample, take
 
 
 class OutOfBagConformalClassifier(ConformalClassifier):
@@ -70,7 +71,11 @@ class OutOfBagConformalClassifier(ConformalClassifier):
         context = scoring.learn(predictor, held, held, labels, lambda: votes.T, self.random_state)
         calibration = np.ascontiguousarray(votes[missed].T), labels, context.of(held)
         self.adopt(
-            predictor, context, calibration, sample(rows, BACKGROUND_ROWS, self.random_state)
+            scoring,
+            predictor,
+            context,
+            calibration,
+            sample(rows, BACKGROUND_ROWS, self.random_state),
         )
         self._remember(None, rows)
         return self._warn_if_absent()

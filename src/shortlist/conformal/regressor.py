@@ -131,10 +131,7 @@ class ConformalRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         kept = np.flatnonzero(~teaches)
         self.residuals_ = Residuals.of(errors[kept], scales(take(rows, kept)))
         self.model_, self.layout_, self.scales_ = model, layout, scales
-        self.n_features_in_ = layout.width
-        self.__dict__.pop("feature_names_in_", None)
-        if names := layout.text_names:
-            self.feature_names_in_ = np.array(names, object)
+        layout.describe(self)
         return self
 
     def _align(self, X: Any) -> Rows:

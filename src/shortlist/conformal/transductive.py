@@ -9,8 +9,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone
 
 from shortlist.compiled import Array
-from shortlist.conformal.base import Conformal, Judgement, positions
+from shortlist.conformal.base import Judgement, positions
 from shortlist.conformal.context import Places, takes_rows
+from shortlist.conformal.estimator import ConformalEstimator
 from shortlist.conformal.scores import CUMULATIVE, PLAIN, score, share_of
 from shortlist.errors import ShortlistError, check_choice, counted
 from shortlist.models.fingerprints import fingerprints, row_seeds
@@ -19,7 +20,7 @@ from shortlist.models.predictor import call
 from shortlist.rows import Layout, Rows, dense, take
 
 
-class TransductiveClassifier(Conformal):
+class TransductiveClassifier(ConformalEstimator):
     """Sets no rows aside, and so suits small tables. It trains once per case and class.
 
     With `nonconformity="nearest_neighbour"` nothing is trained again, which is far quicker. A call

@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from shortlist.compiled import Array
-from shortlist.conformal.base import Conformal, checked_labels
 from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.conformal.estimator import ConformalEstimator, checked_labels
 from shortlist.conformal.split import as_times
 from shortlist.errors import ShortlistError, listing
 from shortlist.evaluation.plan import Design
@@ -61,7 +61,7 @@ def evaluate(
     rankers : whether to train pairwise and listwise rankers to compare with
     """
     design = Design(capacity, folds, repeats, period, start, by, rankers, random_state)
-    clf = model if isinstance(model, Conformal) else ConformalClassifier(model)
+    clf = model if isinstance(model, ConformalEstimator) else ConformalClassifier(model)
     layout = Layout.of(X)
     rows = dense(layout.align(X))
     y = checked_labels(y, rows)

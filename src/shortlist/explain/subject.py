@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shortlist.compiled import Array
-from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.conformal.calibrated import Calibrated
 from shortlist.conformal.context import Context, Facts
 from shortlist.errors import ShortlistError, check_choice
 from shortlist.explain.players import Players
@@ -36,7 +36,7 @@ class Subject:
         weights = None
         if isinstance(background, Representatives):
             background, weights = background.rows, background.weights / background.weights.mean()
-        self.conformal = model if isinstance(model, ConformalClassifier) else None
+        self.conformal = model if isinstance(model, Calibrated) else None
         self.predictor, self.background = _predictor_and_background(adapt(model), background)
         # Held here, so that calibrating the classifier again cannot change this explainer.
         self._calibration = model.calibration_ if self.conformal else None
@@ -174,7 +174,7 @@ class Subject:
 
 
 def _predictor_and_background(model: Any, background: Any) -> tuple[Predictor, Rows | None]:
-    if isinstance(model, ConformalClassifier):
+    if isinstance(model, Calibrated):
         model.check_calibrated()
         rows = model.background_ if background is None else model.align(background)
         return model.predictor_, _checked_background(rows)

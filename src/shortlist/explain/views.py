@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import leaves_list, linkage
+import scipy
 
 from shortlist.charts.segments import Segment, force_segments, largest
 from shortlist.charts.view import View
@@ -95,7 +95,11 @@ def stacked(why: "Explanation", order: str, most: int) -> View:
     names = [*(why.feature_names[at] for at in named), "all other features"][: effects.shape[1]]
     shown, note = _sample(why, MOST_STACKED)
     if order == "similarity" and len(shown) > 2:
-        shown = shown[leaves_list(linkage(why.values[shown], "ward"))]
+        shown = shown[
+            scipy.cluster.hierarchy.leaves_list(
+                scipy.cluster.hierarchy.linkage(why.values[shown], "ward")
+            )
+        ]
     else:
         shown = shown[np.argsort(-why.outputs[shown], kind="stable")]
     table = pd.DataFrame(effects, columns=names).set_axis(pd.Index(why.outputs, name=why.output))

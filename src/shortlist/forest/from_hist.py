@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from shortlist.compiled import Array
 from shortlist.forest.assemble import Tree, assemble
 from shortlist.forest.form import Forest
 from shortlist.forest.from_sklearn import margin_link
 from shortlist.forest.inputs import Inputs, known_levels
+from shortlist.labels import has_classes
 
 
 def read_hist_gradient_boosting(model: Any) -> tuple[Forest, Inputs]:
@@ -28,7 +28,7 @@ def read_hist_gradient_boosting(model: Any) -> tuple[Forest, Inputs]:
         for output, predictor in enumerate(stage)
     ]
     base = model._baseline_prediction.ravel()
-    if is_classifier(model):
+    if has_classes(model):
         link = margin_link(len(base))
     else:
         link = "exp" if model.loss in ("poisson", "gamma") else "identity"

@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.utils import get_tags
 
 from shortlist.compiled import Array
 from shortlist.errors import UnreadableModelError
 from shortlist.forest.assemble import Tree, assemble
 from shortlist.forest.form import Forest
 from shortlist.forest.inputs import Inputs, known_levels
+from shortlist.labels import has_classes
 
 _BITSET = 1  # the kind of categorical split that lists its levels
 
@@ -18,9 +17,9 @@ _BITSET = 1  # the kind of categorical split that lists its levels
 def read_forest(model: Any) -> tuple[Forest, Inputs]:
     """A single tree, a random forest, extra trees, or bagged trees."""
     members = _members(model)
-    if is_classifier(model) and members[0].n_outputs_ != 1:
+    if has_classes(model) and members[0].n_outputs_ != 1:
         raise UnreadableModelError("it classifies several targets")
-    binary = is_classifier(model) and len(model.classes_) == 2
+    binary = has_classes(model) and len(model.classes_) == 2
     levels = _levels(model)
     # A leaf holds (targets, classes), of which one is 1.
     leaves = (member.tree_.value.reshape(member.tree_.node_count, -1) for member in members)
@@ -49,7 +48,7 @@ def read_gradient_boosting(model: Any) -> tuple[Forest, Inputs]:
         for output, member in enumerate(stage)
     ]
     base = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
-    link = margin_link(len(base)) if is_classifier(model) else "identity"
+    link = margin_link(len(base)) if has_classes(model) else "identity"
     # The exponential loss sums to half the log-odds.
     return _assemble(
         model, trees, base, link, slope=2.0 if model.loss == "exponential" else 1.0
@@ -85,7 +84,7 @@ def _members(model: Any) -> list[Any]:
 
 
 def _assemble(model: Any, trees: list[Tree], base: Array, link: str, **options: Any) -> Forest:
-    takes_missing = get_tags(model).input_tags.allow_nan
+    takes_missing = model.__sklearn_tags__().input_tags.allow_nan
     return assemble(
         trees,
         base,

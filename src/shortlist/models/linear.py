@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from shortlist.compiled import Array, kernel
 from shortlist.errors import UnreadableModelError
 from shortlist.forest.from_sklearn import margin_link
 from shortlist.forest.inputs import Inputs
+from shortlist.labels import has_classes
 from shortlist.links import Link
 
 # Terms are whole numbers of this unit. Margins up to 2**15 then add up exactly, in any order.
@@ -45,7 +45,7 @@ class Linear:
 def read_linear(model: Any) -> tuple[Linear, Inputs]:
     weights = np.array(model.coef_, float, order="C", ndmin=2)
     base = np.broadcast_to(model.intercept_, len(weights)).astype(float)
-    if is_classifier(model):
+    if has_classes(model):
         link = Link(margin_link(len(weights)), _SCALE)
     else:
         # A prediction has no ties to keep, and may be of any size: this unit rounds nothing away.

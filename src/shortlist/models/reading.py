@@ -7,7 +7,6 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from shortlist.compiled import Array, blocks
 from shortlist.errors import ShortlistError, UnreadableModelError, listing
@@ -19,7 +18,6 @@ from shortlist.forest.from_sklearn import read_ada_boost, read_forest, read_grad
 from shortlist.forest.from_xgboost import read_xgboost
 from shortlist.forest.inputs import Inputs
 from shortlist.models.boosters import Booster
-from shortlist.models.calibrated import side_by_side
 from shortlist.models.checking import CHECKED_ROWS, check_edges, check_same
 from shortlist.models.gaussian import Gaussian, read_naive_bayes, read_qda
 from shortlist.models.lineage import kind_of, trace, unwrap
@@ -176,6 +174,8 @@ def read_estimator(estimator: Any) -> tuple[Form, Inputs]:
     try:
         return reader(estimator)
     except (AttributeError, ImportError, KeyError) as error:
+        from sklearn.utils.validation import check_is_fitted
+
         # Readers use private attributes, which a new release of a library may move.
         check_is_fitted(estimator)
         raise UnreadableModelError(f"it is stored in an unfamiliar way ({error})") from error
@@ -184,6 +184,10 @@ def read_estimator(estimator: Any) -> tuple[Form, Inputs]:
 def _read_calibrated(
     model: Any, shared: Preprocessing, layout: Layout, like: Rows | None, sources: Array
 ) -> Reading:
+    from sklearn.utils.validation import check_is_fitted
+
+    from shortlist.models.calibrated import side_by_side
+
     check_is_fitted(model)
     folds = model.calibrated_classifiers_
     rows = None if like is None else layout.align(like)

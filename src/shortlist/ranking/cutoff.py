@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
-from scipy.stats import binom
+import scipy
 
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError
@@ -63,7 +63,7 @@ def _lowest(falling: Array, found: Array, precision: float) -> float:
     sizes = np.minimum(first * 4 ** (np.arange(steps) / _STEPS), len(falling))
     thresholds = falling[sizes.astype(int) - 1]
     rows = np.searchsorted(-falling, -thresholds, "right")  # ties are all in
-    p_values = binom.sf(found[rows - 1] - 1, rows, precision)
+    p_values = scipy.stats.binom.sf(found[rows - 1] - 1, rows, precision)
     starts = range(steps)[:: max(_STEPS, -(-steps // _STARTS))]
     lowest, risk = math.inf, 0.0
     for step, p_value in enumerate(p_values):

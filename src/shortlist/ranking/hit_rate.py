@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import betabinom
+from scipy.special import betaln
 
 from shortlist.compiled import Array, blocks
 
@@ -67,10 +67,9 @@ class HeldOut:
                 edges += np.bincount(edge, sign / sizes, self.count + 1)
         # That is a weighted mean of held-out outcomes; the weights say how many rows' worth.
         evidence = cases**2 / np.sum(np.cumsum(edges) ** 2)
-        law = betabinom(cases, rate * evidence + 0.5, (1 - rate) * evidence + 0.5)
-        chances = np.concatenate(
-            [law.pmf(np.arange(it.start, it.stop)) for it in blocks(cases + 1, _AT_ONCE)]
-        )
+        prior = rate * evidence + 0.5, (1 - rate) * evidence + 0.5
+        parts = (np.arange(it.start, it.stop) for it in blocks(cases + 1, _AT_ONCE))
+        chances = np.concatenate([beta_binomial(hits, cases, *prior) for hits in parts])
         low, high = np.searchsorted(np.cumsum(chances), [0.05, 0.95])
         return rate * cases, int(min(low, rate * cases)), int(max(high, np.ceil(rate * cases)))
 
@@ -84,3 +83,13 @@ class HeldOut:
         # Held-out cases with the same score are all in or all out.
         last = scores[start + window - 1]
         return scores.searchsorted(scores[start]), scores.searchsorted(last, "right")
+
+
+def beta_binomial(hits: Array, cases: int, a: float, b: float) -> Array:
+    """The chance of each number of hits. scipy.stats has this, but is slow to load.
+
+    >>> beta_binomial(np.arange(3), 2, 2, 1).round(3).tolist()
+    [0.167, 0.333, 0.5]
+    """
+    ways = -np.log(cases + 1) - betaln(cases - hits + 1, hits + 1)
+    return np.asarray(np.exp(ways + betaln(hits + a, cases - hits + b) - betaln(a, b)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
+import scipy
 
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError, counted, listing
@@ -174,7 +174,7 @@ class ListRules:
         # One that is not drawn is still picked if enough of those ahead of it are drawn.
         picked = ahead < picks
         if 0 < drawn < count:
-            picked = hypergeom.sf(ahead - picks, count - 1, ahead, drawn)
+            picked = scipy.stats.hypergeom.sf(ahead - picks, count - 1, ahead, drawn)
         return pd.DataFrame(
             {
                 "row": queue[at],

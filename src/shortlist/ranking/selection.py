@@ -12,7 +12,7 @@ from sklearn.metrics import get_scorer
 
 from shortlist.charts.view import Shown
 from shortlist.compiled import Array
-from shortlist.conformal.base import checked_labels
+from shortlist.conformal.estimator import checked_labels
 from shortlist.conformal.split import draw_folds
 from shortlist.errors import ShortlistError, listing
 from shortlist.ranking.folds import over_folds

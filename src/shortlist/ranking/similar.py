@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
 
 from shortlist.compiled import Array
-from shortlist.conformal.base import checked_labels
-from shortlist.conformal.classifier import ConformalClassifier
+from shortlist.conformal.calibrated import Calibrated
 from shortlist.errors import ShortlistError
 from shortlist.forest.form import Forest
 from shortlist.forest.proximity import Proximity
@@ -32,6 +30,8 @@ class Likeness:
     def of(cls, reading: Reading | None, rows: Rows, y: Array) -> "Likeness":
         if reading is not None and isinstance(reading.form, Forest):
             return cls(Proximity.of(reading.form, reading.encode(rows)), None)
+        from sklearn.ensemble import RandomForestClassifier
+
         coding = Coding.of(rows)
         matrix = _matrix(coding, rows)
         leaf = max(5, len(y) // 1000)
@@ -72,7 +72,9 @@ class SimilarCases:
     """
 
     def __init__(self, model: Any, X: Any, y: Any) -> None:
-        if isinstance(model, ConformalClassifier):
+        from shortlist.conformal.estimator import checked_labels
+
+        if isinstance(model, Calibrated):
             model.check_calibrated()
             self._predictor = model.predictor_
         else:

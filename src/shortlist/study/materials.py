@@ -133,7 +133,7 @@ def _normalised(
             "or too one-sided, to do that here; fit it with --normalise, or give more."
         )
     scoring = replace(model.scoring, nonconformity="margin", normalise=True)
-    predictor, aligned = model.classifier.predictor_, model.classifier.align(rows)
+    predictor, aligned = model.calibrated.predictor_, model.calibrated.align(rows)
     labels = positions(outcomes[past].to_numpy(), model.stored.classes_)
     known = aligned.iloc[past]
     context = scoring.learn(
@@ -150,7 +150,7 @@ def _picked(
     sides, taken = {}, set[str]()
     labels = sorted(model.stored.classes_, key=lambda name: name != model.summary.positive)
     for label, size in zip(labels, (count - count // 2, count // 2), strict=True):
-        found = model.classifier.assess(rows, label)
+        found = model.calibrated.assess(rows, label)
         order = (
             (found["probability"] * found["confidence"])
             .sort_values(ascending=False, kind="stable")

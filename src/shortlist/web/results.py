@@ -103,8 +103,8 @@ def _checks(drawn: pd.DataFrame) -> dict[str, Any] | None:
         return None
     labels = positions(about["outcome"].to_numpy(object), model.stored.classes_)
     with pooling_already_noted():
-        own = model.classifier.p_values(features)[np.arange(len(labels)), labels]
-        monitor = DriftMonitor(model.classifier).update(features, about["outcome"])
+        own = model.calibrated.p_values(features)[np.arange(len(labels)), labels]
+        monitor = DriftMonitor(model.calibrated).update(features, about["outcome"])
     covered, hits = own > significance_of(COVERAGE), labels == model.positive
     return {
         "covered": [_rate(covered), _rate(covered[hits]), _rate(covered[~hits])],

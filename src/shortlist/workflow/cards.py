@@ -60,7 +60,7 @@ def plain(value: Any) -> Any:
 def in_words(card: Card, describer: Describer) -> dict[str, Any]:
     """The card with what a page says around its numbers."""
     model = describer.model
-    pooled, positive = set(model.classifier.pooled_), model.positive
+    pooled, positive = set(model.calibrated.pooled_), model.positive
     is_plain = model.scoring.is_plain and len(model.stored.classes_) == 2
     return card | {
         "hit_words": wording.hit_rate_words(card["hits"], card["alike"]),

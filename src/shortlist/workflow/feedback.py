@@ -24,7 +24,7 @@ PICKED = "picked by the model"
 
 def recalibrated(model: FittedModel, rows: pd.DataFrame, outcomes: pd.Series) -> FittedModel:
     """On cases that were drawn at random, and that the model has not seen."""
-    rows = model.classifier.align(rows)
+    rows = model.calibrated.align(rows)
     labels = positions(outcomes.to_numpy(object), model.stored.classes_)
     hits = int((labels == model.positive).sum())
     if len(labels) < FEWEST_ROWS or min(hits, len(labels) - hits) < FEWEST_PER_OUTCOME:
@@ -64,7 +64,7 @@ def extended_history(
         name: type_feature(sheet, name).values
         for name in [*model.stored.layout.feature_names, *held]
     }
-    new = dict(model.classifier.align(features).items())
+    new = dict(model.calibrated.align(features).items())
     past[roles.target], new[roles.target] = (
         np.array(history.classes, object)[history.labels],
         about["outcome"],

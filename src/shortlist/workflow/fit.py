@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from shortlist.compiled import Array
+from shortlist.conformal.calibrated import BACKGROUND_ROWS
 from shortlist.conformal.calibration import POOL_BELOW
-from shortlist.conformal.classifier import BACKGROUND_ROWS, known_rows, sample
-from shortlist.conformal.novelty import Novelty
+from shortlist.conformal.novelty import Novelty, known_rows
 from shortlist.conformal.scoring import MOST_PAST_ROWS, Scoring
 from shortlist.errors import ShortlistError, listing
 from shortlist.models.predictor import Predictor
 from shortlist.ranking.quality import auc, auc_margin, hits_in_top
+from shortlist.rows import sample
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings
 from shortlist.workflow.builtin import NAMES, Choice

@@ -2,12 +2,13 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
 
 from shortlist.compiled import Array
+from shortlist.conformal.calibrated import Calibrated
 from shortlist.conformal.calibration import NO_FACTS
-from shortlist.conformal.classifier import ConformalClassifier
 from shortlist.conformal.context import Context, Facts
 from shortlist.conformal.novelty import Novelty
 from shortlist.conformal.scoring import Scoring
@@ -20,6 +21,11 @@ from shortlist.workflow.columns import Column
 from shortlist.workflow.descriptions import joined
 from shortlist.workflow.past import PastCases
 from shortlist.workflow.stored import StoredModel
+
+if TYPE_CHECKING:
+    from shortlist.conformal.classifier import ConformalClassifier
+
+Kind = TypeVar("Kind", bound=Calibrated)
 
 
 @dataclass(frozen=True)
@@ -81,13 +87,24 @@ class FittedModel:
         return self.stored.encoding.columns
 
     @cached_property
-    def classifier(self) -> ConformalClassifier:
+    def classifier(self) -> "ConformalClassifier":
+        from shortlist.conformal.classifier import ConformalClassifier
+
+        settings = asdict(self.scoring)
+        return self._adopted(
+            ConformalClassifier(self.stored, positive=self.summary.positive, **settings)
+        )
+
+    @cached_property
+    def calibrated(self) -> Calibrated:
+        """The same, for those that only use it."""
+        return self._adopted(Calibrated(self.summary.positive))
+
+    def _adopted(self, clf: Kind) -> Kind:
         stored = self.stored
         held = stored.reading.form.link.response(self.held_sums), self.held_labels, self.held_facts
-        clf = ConformalClassifier(stored, positive=self.summary.positive, **asdict(self.scoring))
-        clf.adopt(
-            Predictor(stored, stored.layout, self.background), self.context, held, self.background
-        )
+        predictor = Predictor(stored, stored.layout, self.background)
+        clf.adopt(self.scoring, predictor, self.context, held, self.background)
         clf.novelty_ = self.novelty
         return clf
 
@@ -108,5 +125,5 @@ class FittedModel:
                 f"This model has no fast explanations of {output} ({stored}); fit it with "
                 "--fast-explanations, or use Explainer(model.classifier)."
             )
-        teacher = Explainer(self.classifier, output=output, together=self.together)
+        teacher = Explainer(self.calibrated, output=output, together=self.together)
         return ApproximateExplainer(teacher).recall(self.students[output])

@@ -94,7 +94,7 @@ def load_model(path: str | os.PathLike[str]) -> FittedModel:
     manifest, arrays = read_archive(path)
     try:
         model = _build(manifest, arrays)
-        agrees = _same(model.classifier.predict_proba(model.background), arrays["probes"], 1e-9)
+        agrees = _same(model.calibrated.predict_proba(model.background), arrays["probes"], 1e-9)
         for output in model.students:
             # A student computes in float32, whose last bits differ between processors.
             agrees &= _same(_student_probes(model, output), arrays[f"probes/{output}"], 1e-4)

@@ -140,7 +140,7 @@ class Ranker:
                     own = rows[listed] - batch.start
                     features = batch.features.iloc[own].reset_index(drop=True)
                     measures = selection.measures.iloc[listed].reset_index(drop=True)
-                    measures = marked(model.classifier, measures, features)
+                    measures = marked(model.calibrated, measures, features)
                     yield RankedList(
                         **vars(replace(selection, measures=measures)),
                         features=features,

@@ -49,7 +49,7 @@ class Selection:
 
     @property
     def held_out(self) -> HeldOut:
-        return HeldOut(*self.model.classifier.held_out(), self.model.positive)
+        return HeldOut(*self.model.calibrated.held_out(), self.model.positive)
 
     @property
     def expected(self) -> Expectation:
@@ -70,7 +70,7 @@ def select(
     progress: Progress,
     cluster: Cluster | None = None,
 ) -> Selection:
-    ordering = Ordering(model.classifier, None, request.top, request.by, request.min_precision)
+    ordering = Ordering(model.calibrated, None, request.top, request.by, request.min_precision)
     options, surprises, rest = request.options, cases.Surprises(model), iter(batches)
     with progress("Reading the cases"):
         first = next(rest)
@@ -113,7 +113,7 @@ def _joined(parts: list[pd.DataFrame], ignore_index: bool = False) -> pd.DataFra
 
 def _judged(model: FittedModel, rows: pd.DataFrame, will_draw: bool) -> pd.DataFrame:
     with cases.pooling_already_noted():
-        found = judged(model.classifier, model.classifier.align(rows), None, will_draw)
+        found = judged(model.calibrated, model.calibrated.align(rows), None, will_draw)
     return found.drop(columns=["prediction", "label"])
 
 

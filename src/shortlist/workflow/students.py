@@ -45,7 +45,7 @@ def teach(
     with cases.pooling_already_noted():
         with progress("Timing the explanations"):
             teachers = {
-                output: Explainer(model.classifier, output=output, together=model.together)
+                output: Explainer(model.calibrated, output=output, together=model.together)
                 for output in OUTPUTS
             }
             costs = {output: _cost(each.explain, unseen) for output, each in teachers.items()}
@@ -119,7 +119,7 @@ class Explaining:
         names = self.model.stored.layout.feature_names
         self._together = joined(self.descriptions or self.model.summary.descriptions, names)
         self._own = Explainer(
-            self.model.classifier, together=self._together, tolerance=self.tolerance
+            self.model.calibrated, together=self._together, tolerance=self.tolerance
         )
         self.players = self._own.subject.players
         self._students: dict[str, ApproximateExplainer | None] = {}

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.tree import DecisionTreeRegressor
 
 from shortlist.compiled import Array, in_threads
 from shortlist.explain.kernels.network import Bins
@@ -59,6 +58,8 @@ def choose_bins(inputs: Array, targets: Array) -> tuple[Bins, Array]:
 
 
 def _grow(values: Array, scores: Array | None, most: int) -> _Cuts:
+    from sklearn.tree import DecisionTreeRegressor
+
     values = np.clip(np.nan_to_num(values, nan=-_HUGE), -_HUGE, _HUGE)
     distinct, places = np.unique(values, return_inverse=True)
     counts = np.bincount(places)

@@ -2,23 +2,16 @@
 
 import time
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from sklearn.exceptions import NotFittedError
 
 from shortlist.compiled import Array, blocks, in_threads
-from shortlist.errors import ShortlistError, check_choice, counted
+from shortlist.errors import ShortlistError, check_choice, counted, not_fitted
 from shortlist.explain.approximate.bounds import Bounds
 from shortlist.explain.approximate.lessons import MOST_CELLS, gather_lessons
 from shortlist.explain.approximate.mixing import Mixer
 from shortlist.explain.approximate.network_student import NetworkStudent, compile_kernels
-from shortlist.explain.approximate.regressor_student import (
-    DIFFICULTIES,
-    REGRESSORS,
-    RegressorStudent,
-    has_probabilities,
-)
 from shortlist.explain.approximate.result import ApproximateExplanation
 from shortlist.explain.approximate.teacher import Question, Teacher
 from shortlist.explain.approximate.unseen import check_unseen, row_prints
@@ -26,10 +19,16 @@ from shortlist.explain.explainer import Explainer, Progress
 from shortlist.models.coding import Coding
 from shortlist.rows import Rows, take
 
+if TYPE_CHECKING:
+    from shortlist.explain.approximate.regressor_student import RegressorStudent
+
+REGRESSORS = ("xgboost", "mlp")
+DIFFICULTIES = ("none", "min_distance", "average_distance", "confidence", "neighbours", "learned")
 FEWEST_ROWS = 20
 _FIRST_ROWS = 8  # taught before the clock starts, which may compile the teacher's kernels
 _BLOCK_CELLS = 2**17
 _ONE_SIGMA = 0.68
+Student: TypeAlias = "NetworkStudent | RegressorStudent"
 
 
 class Memory(NamedTuple):
@@ -78,7 +77,7 @@ class ApproximateExplainer:
     (5, 3)
     """
 
-    student_: NetworkStudent | RegressorStudent
+    student_: Student
 
     def __init__(
         self,
@@ -110,7 +109,7 @@ class ApproximateExplainer:
             raise ShortlistError(
                 f"{counted(len(rows), 'row')} cannot teach a student; give {FEWEST_ROWS} or more."
             )
-        if self.difficulty == "confidence" and not has_probabilities(teacher):
+        if self.difficulty == "confidence" and not teacher.has_probabilities:
             raise ShortlistError(
                 "difficulty='confidence' needs a classifier's probabilities; pass the classifier "
                 "as model=, or choose another difficulty."
@@ -126,10 +125,12 @@ class ApproximateExplainer:
         teacher.find_bases(take(rows, slice(len(known))), known)
         coding = Coding.of(rows)
         real = teacher.ask(rows, coding)
-        student: NetworkStudent | RegressorStudent
+        student: Student
         if self._is_network:
             student = self._teach_network(teacher, coding, real, known, random)
         else:
+            from shortlist.explain.approximate.regressor_student import RegressorStudent
+
             settings = self.regressor, self.difficulty or "none", self.random_state
             student = RegressorStudent(teacher, coding, real, known, *settings)
         self.__dict__.pop("bounds_", None)
@@ -167,7 +168,7 @@ class ApproximateExplainer:
         """
         rows = self._align(X)
         if not hasattr(self, "bounds_"):
-            raise NotFittedError(
+            raise not_fitted(
                 "This ApproximateExplainer is not calibrated yet; call calibrate(X) with rows "
                 "that fit did not get."
             )
@@ -270,7 +271,7 @@ class ApproximateExplainer:
 
     def _align(self, X: Any) -> Rows:
         if not hasattr(self, "student_"):
-            raise NotFittedError("This ApproximateExplainer is not fitted yet; call fit(X).")
+            raise not_fitted("This ApproximateExplainer is not fitted yet; call fit(X).")
         return self.teacher_.align(X)
 
     def _check_max_width(self, max_width: float | None) -> None:

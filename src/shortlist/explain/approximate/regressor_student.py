@@ -28,9 +28,6 @@ from shortlist.models.boosters import import_xgboost
 from shortlist.models.coding import Coding, Space
 from shortlist.rows import Rows, take
 
-REGRESSORS = ("xgboost", "mlp")
-DIFFICULTIES = ("none", "min_distance", "average_distance", "confidence", "neighbours", "learned")
-
 
 class RegressorStudent:
     threaded = False  # the regressor has threads of its own
@@ -92,14 +89,9 @@ class RegressorStudent:
 
     def _probabilities(self, rows: Rows) -> Array:
         """(classes, rows). Without classes, all rows are of one."""
-        if has_probabilities(self._teacher) and (subject := self._teacher.subject):
+        if self._teacher.has_probabilities and (subject := self._teacher.subject):
             return subject.predictor.probabilities(rows)
         return np.ones((1, len(rows)))
-
-
-def has_probabilities(teacher: Teacher) -> bool:
-    subject = teacher.subject
-    return subject is not None and subject.is_classifier and hasattr(subject.model, "predict_proba")
 
 
 def _regressor(choice: Any, targets: int, random_state: int | None) -> Any:

@@ -51,6 +51,11 @@ class Teacher:
     def output(self) -> str:
         return self.subject.output if self.subject else "score"
 
+    @property
+    def has_probabilities(self) -> bool:
+        subject = self.subject
+        return bool(subject and subject.is_classifier and hasattr(subject.model, "predict_proba"))
+
     def align(self, X: Any) -> Rows:
         return dense(self.layout.align(X))
 

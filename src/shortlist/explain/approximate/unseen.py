@@ -1,7 +1,7 @@
 """Tell rows that a student was taught on from new ones that merely repeat them."""
 
 import numpy as np
-from scipy.stats import fisher_exact
+import scipy
 
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError
@@ -25,7 +25,7 @@ def check_unseen(taught: Array, rows: Rows) -> None:
     twins = int(counts[counts > 1].sum())
     # Twins come in pairs, so they count for half as much evidence.
     table = [[seen, len(rows) - seen], [(twins + 1) // 2, (len(taught) - twins) // 2]]
-    if fisher_exact(table, "greater").pvalue < _BEYOND_CHANCE:
+    if scipy.stats.fisher_exact(table, "greater").pvalue < _BEYOND_CHANCE:
         raise ShortlistError(
             f"{seen:,} of these {len(rows):,} rows were given to fit, which would make the "
             "intervals too narrow; calibrate on other rows."
