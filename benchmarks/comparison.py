@@ -12,9 +12,9 @@ from benchmarks import data
 from benchmarks.timing import against, heading, row, timed
 from shortlist import compare
 from shortlist.comparison.from_files import compare_history
+from shortlist.progress import silent
 from shortlist.tables.sheet import Settings
 from shortlist.workflow.history import Roles
-from shortlist.workflow.progress import silent
 
 # The report joins Avila's copyists into four groups of about one size, and does not say how.
 AVILA_GROUPS = ["FG=F,G", "EHX=E,H,X", "rest=B,C,D,I,W,Y"]

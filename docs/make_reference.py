@@ -9,6 +9,10 @@ import typer
 import shortlist
 from shortlist.cli.app import app
 
+# Methods by which the package's own parts work together.
+INTERNAL = {"adopt", "align", "check_calibrated", "choose", "fit_split", "held_out", "in_question"}
+INTERNAL |= {"judge", "memory", "predictions", "recall", "warn_if_pooled", "weights"}
+
 
 def signature(name, thing):
     parameters = inspect.signature(thing).parameters.values()
@@ -24,7 +28,11 @@ def library():
         words = inspect.cleandoc(thing.__doc__)
         yield f"### {name}\n\n```text\n{signature(name, thing)}\n\n{words}\n```\n"
         for method, code in inspect.getmembers(thing, inspect.isfunction):
-            if method[0] != "_" and code.__module__.startswith("shortlist"):
+            if (
+                method[0] != "_"
+                and method not in INTERNAL
+                and code.__module__.startswith("shortlist")
+            ):
                 words = " ".join((inspect.getdoc(code) or "").partition("\n\n")[0].split())
                 yield f"- `{signature(method, code)}` {words}".rstrip()
         yield ""

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from shortlist.explain.explanation import Explanation
     from shortlist.explain.representatives import representatives
     from shortlist.log.prepare import prepare
+    from shortlist.ranking.features import select_features
     from shortlist.ranking.order import rank
     from shortlist.ranking.rules import ListRules
-    from shortlist.ranking.selection import select_features
     from shortlist.ranking.similar import SimilarCases
     from shortlist.tables.read import read_table
     from shortlist.workflow.model_file import load_model
@@ -79,7 +79,7 @@ _HOMES = {
     "rank": "ranking.order",
     "read_table": "tables.read",
     "representatives": "explain.representatives",
-    "select_features": "ranking.selection",
+    "select_features": "ranking.features",
 }
 
 

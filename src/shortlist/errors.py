@@ -1,7 +1,8 @@
 """What Shortlist raises, and the phrases its messages share."""
 
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from numbers import Integral
 
 
 class ShortlistError(ValueError):
@@ -33,7 +34,16 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(item)) if isinstance(item, str) else str(item) for item in items]
     if len(quoted) > most:
         quoted[most:] = [f"{len(quoted) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+    return with_and(quoted)
+
+
+def with_and(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def first_line(error: BaseException | None) -> str:
+    """Of another library's error, to quote as a cause."""
+    return str(error).partition("\n")[0].rstrip(". ")
 
 
 def counted(count: int, noun: str) -> str:
@@ -48,6 +58,11 @@ def counted(count: int, noun: str) -> str:
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ShortlistError(f"{value!r} is not a known {what}; use one of {listing(choices)}.")
+
+
+def check_count(name: str, value: object) -> None:
+    if not (isinstance(value, Integral) and int(value) > 0):
+        raise ShortlistError(f"{name} is {value!r}; give a whole number, at least 1.")
 
 
 def not_installed(what: str, package: str, otherwise: str = "") -> ShortlistError:

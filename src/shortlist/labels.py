@@ -5,6 +5,7 @@ from typing import Any
 
 from shortlist.errors import ShortlistError, listing
 
+MOST_CLASSES = 50
 YES = frozenset({"1", "1.0", "true", "yes", "y"})
 NO = frozenset({"0", "0.0", "false", "no", "n"})
 

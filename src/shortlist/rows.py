@@ -44,6 +44,16 @@ def sample(rows: Rows, most: int, random_state: int | None) -> Rows:
     return take(rows, np.sort(chosen))
 
 
+def per_row(values: Any, rows: int, name: str) -> pd.Series:
+    """A value for each row, by position."""
+    if np.shape(values) != (rows,):
+        raise ShortlistError(
+            f"{name} has shape {np.shape(values)}; give one value for each of {rows:,} rows."
+        )
+    series = values if isinstance(values, pd.Series) else pd.Series(np.asarray(values))
+    return series.reset_index(drop=True).infer_objects()
+
+
 def column_names(model: object) -> list[str] | None:
     """Those that a model was fitted on, unless its library made them up."""
     found = getattr(model, "feature_names_in_", getattr(model, "feature_names_", None))

@@ -1,16 +1,15 @@
-import zipfile
-
 import numpy as np
 import pandas as pd
 import pytest
 import simulated
 
 from shortlist import ShortlistError, load_model
+from shortlist.progress import silent
 from shortlist.workflow import students
+from shortlist.workflow.archive import read_archive, write_archive
 from shortlist.workflow.fit import fit as fit_model
 from shortlist.workflow.history import Roles
 from shortlist.workflow.model_file import save_model
-from shortlist.workflow.progress import silent
 
 ROLES = Roles("found", id="id", drop=("firm", "date"))
 
@@ -113,12 +112,9 @@ def test_a_small_history_is_refused(shortlist, fit, files):
     ],
 )
 def test_a_changed_student_gives_no_numbers(saved, tmp_path, name, change, cause):
-    member = f"parts/students/confidence/student/{'bins/' * (name != 'weights')}{name}.npy"
-    with zipfile.ZipFile(saved[1]) as old, zipfile.ZipFile(tmp_path / "m", "w") as new:
-        for each in old.namelist():
-            with old.open(each) as source, new.open(each, "w") as out:
-                np.save(out, change(np.load(source))) if each == member else out.write(
-                    source.read()
-                )
+    member = f"parts/students/confidence/student/{'bins/' * (name != 'weights')}{name}"
+    manifest, arrays = read_archive(saved[1])
+    # With a new digest, so that the checks behind that are reached.
+    write_archive(tmp_path / "m", manifest, arrays | {member: change(arrays[member])})
     with pytest.raises(ShortlistError, match=cause):
         load_model(tmp_path / "m")

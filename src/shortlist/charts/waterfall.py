@@ -32,10 +32,8 @@ def waterfall_chart(
         y=named_axis("name"),
         x=alt.X("end:Q", scale=scale).title(title).axis(tickCount=6, format=TICKS),
     )
-    moves, ends = (
-        rows.transform_filter("isValid(datum.effect)"),
-        rows.transform_filter("!isValid(datum.effect)"),
-    )
+    moves = rows.transform_filter("isValid(datum.effect)")
+    ends = rows.transform_filter("!isValid(datum.effect)")
     return styled(
         alt.layer(
             rows.mark_line(

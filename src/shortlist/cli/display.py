@@ -18,11 +18,11 @@ from rich.table import Table
 from rich.text import Text
 
 from shortlist.errors import counted
+from shortlist.progress import Advance
 from shortlist.workflow import wording
 from shortlist.workflow.columns import MOST_LEVELS, Column
 from shortlist.workflow.explained import Explained
 from shortlist.workflow.fitted import FittedModel, Summary
-from shortlist.workflow.progress import Advance
 from shortlist.workflow.selection import Selection
 
 _FIRST_LINE_SECONDS = 2

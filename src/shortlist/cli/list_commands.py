@@ -87,12 +87,12 @@ def rank(
     from shortlist.tables.sheet import Settings
     from shortlist.tables.write import TABLE_FORMATS, check_output
     from shortlist.workflow.cluster import connected
+    from shortlist.workflow.explaining import Intervals
     from shortlist.workflow.list_options import ListOptions
     from shortlist.workflow.lists import ListJob
     from shortlist.workflow.model_file import load_model
     from shortlist.workflow.report import USUAL_CASES
     from shortlist.workflow.selection import Request
-    from shortlist.workflow.students import Intervals
 
     check_output(output, [model, cases, descriptions, exclude, must], (".html", *TABLE_FORMATS))
     if output.suffix.lower() == ".html" and min_precision is None and not quota:
@@ -109,14 +109,10 @@ def rank(
         random_share,
         seed,
     )
-    request, fitted = (
-        Request(top, by, min_precision, options, id_column, keep or ()),
-        load_model(model),
-    )
-    intervals, settings = (
-        Intervals(coverage, joint, max_width),
-        Settings(decimal, date_order, sheet),
-    )
+    request = Request(top, by, min_precision, options, id_column, keep or ())
+    fitted = load_model(model)
+    intervals = Intervals(coverage, joint, max_width)
+    settings = Settings(decimal, date_order, sheet)
     with connected(scheduler, model) as cluster:
         job = ListJob(
             fitted, cases, request, descriptions, intervals, settings, display.progress, cluster
@@ -160,8 +156,8 @@ def explain(
     from shortlist.tables.write import check_output
     from shortlist.workflow.cluster import connected
     from shortlist.workflow.explained import ExplainJob
+    from shortlist.workflow.explaining import Intervals
     from shortlist.workflow.model_file import load_model
-    from shortlist.workflow.students import Intervals
 
     check_output(out, [model, cases, descriptions], (".csv", ".parquet", ".html"))
     fitted, settings = load_model(model), Settings(decimal, date_order, sheet)

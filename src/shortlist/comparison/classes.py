@@ -8,9 +8,9 @@ import pandas as pd
 
 from shortlist.compiled import Array, kernel
 from shortlist.errors import ShortlistError, counted, listing
+from shortlist.labels import MOST_CLASSES
 from shortlist.models.fingerprints import GOLDEN, scramble
 
-MOST_CLASSES = 50
 _UNKNOWN = 255
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from shortlist.comparison.classes import Classes
 from shortlist.compiled import Array
 from shortlist.conformal.base import Conformal, measures
-from shortlist.errors import ShortlistError, listing
+from shortlist.errors import ShortlistError, first_line, listing
 from shortlist.explain.explainer import Explainer
 from shortlist.models.boosters import adapt
 from shortlist.models.predictor import call
@@ -42,7 +42,7 @@ class Contender:
             try:
                 labels = self.model.predict(self._layout.native(self._rows))
             except (ValueError, TypeError) as error:
-                cause = str(error).partition("\n")[0]
+                cause = first_line(error)
                 raise ShortlistError(f"{self.owner} cannot predict these rows: {cause}") from error
         elif self._is_table:
             probabilities = self.probabilities
@@ -65,10 +65,8 @@ class Contender:
                     f"{listing(self._classes.known)}; give that, or one label for each row."
                 )
         elif hasattr(self.model, "predict_proba"):
-            found, labels = (
-                call(self.model.predict_proba, self._layout, self._rows),
-                self.own_classes,
-            )
+            found = call(self.model.predict_proba, self._layout, self._rows)
+            labels = self.own_classes
         else:
             return None
         summed = np.zeros((len(self._classes.names), found.shape[1]))

@@ -16,13 +16,13 @@ from shortlist.conformal.classifier import ConformalClassifier
 from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, ShortlistWarning, counted, listing
 from shortlist.labels import evident_positive
+from shortlist.progress import Progress
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import UNNAMED, Settings, Sheet
 from shortlist.tables.types import infer, text_of
 from shortlist.workflow.builtin import Choice, fit_builtin
 from shortlist.workflow.columns import level_key
 from shortlist.workflow.history import History, Roles, outcomes_of, positive_of, read_history
-from shortlist.workflow.progress import Progress
 from shortlist.workflow.screening import VALIDATION_SHARE
 from shortlist.workflow.training import Examples, choose_columns, set_aside, uncorrelated
 
@@ -156,7 +156,7 @@ def _places(sheet: Sheet, truths: Sheet, id_column: str | None) -> Array:
         (sheet, ~own.isin(known), f"which is not in {truths.name}; correct it, or leave it out"),
     ):
         if wrong.any():
-            raise each.complain(each.require([id_column])[0], wrong, problem)
+            raise each.complain(each.heading(id_column), wrong, problem)
     return np.asarray(own.get_indexer(known))
 
 
@@ -211,4 +211,4 @@ def _label(classes: list[str], asked: str | None) -> str | None:
 def _ids(sheet: Sheet, id_column: str | None) -> Array:
     if id_column is None:
         return np.arange(1, len(sheet.cells) + 1)
-    return np.asarray(text_of(sheet.cells[sheet.require([id_column])[0]]).fillna(""), object)
+    return np.asarray(text_of(sheet.column(id_column)).fillna(""), object)

@@ -16,10 +16,10 @@ from shortlist.comparison.apart import FEATURES_SHOWN, FEWEST_CASES, Binned
 from shortlist.comparison.counts import cross_table, sector_of
 from shortlist.compiled import Array, in_threads
 from shortlist.errors import ShortlistError
+from shortlist.progress import Progress, silent
 from shortlist.tables.sheet import as_text
 from shortlist.tables.write import FORMULA
-from shortlist.workflow.pages import write_page
-from shortlist.workflow.progress import Progress, silent
+from shortlist.workflow.pages import is_simulated, write_page
 
 if TYPE_CHECKING:
     from shortlist.comparison.result import Comparison
@@ -67,7 +67,7 @@ def write_comparison(
             path,
             found=found,
             source=found.source,
-            simulated=found.source.startswith("simulated_"),
+            simulated=is_simulated(found.source),
             rows=len(order),
             looks=found.worth_a_look(),
             about={

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from shortlist.conformal.base import Judgement
 from shortlist.conformal.classifier import ConformalClassifier
 from shortlist.conformal.estimator import ConformalEstimator
 from shortlist.conformal.split import draw_folds, shuffled_groups
-from shortlist.errors import ShortlistError
+from shortlist.errors import ShortlistError, check_count
 from shortlist.rows import Rows
 
 
@@ -154,8 +153,7 @@ class BootstrapConformalClassifier(_Aggregated):
         self.n_jobs, self.random_state = n_jobs, random_state
 
     def _splits(self, y: Array, groups: Any) -> Iterator[tuple[Array, Array]]:
-        if not (isinstance(self.rounds, Integral) and self.rounds > 0):
-            raise ShortlistError(f"rounds is {self.rounds!r}; give a whole number above 0.")
+        check_count("rounds", self.rounds)
         random, every = np.random.default_rng(self.random_state), np.arange(len(y))
         unit = shuffled_groups(every if groups is None else groups, len(y), random)
         # One row of each class always trains, so that every model knows them all.

@@ -41,11 +41,9 @@ class OutOfBagConformalClassifier(ConformalClassifier):
         random_state: int | None = 0,
     ) -> None:
         self.model, self.nonconformity = model, nonconformity
-        self.class_conditional, self.category, self.smoothing = (
-            class_conditional,
-            category,
-            smoothing,
-        )
+        self.class_conditional = class_conditional
+        self.category = category
+        self.smoothing = smoothing
         self.positive, self.random_state = positive, random_state
 
     def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]

@@ -11,7 +11,7 @@ from shortlist.compiled import Array
 from shortlist.conformal.difficulty import FLOOR, Difficulty, LearnedError, NeighbourDistance
 from shortlist.conformal.intervals import Residuals, ends_around
 from shortlist.conformal.split import hold_out
-from shortlist.errors import ShortlistError, check_choice, counted
+from shortlist.errors import ShortlistError, check_choice, counted, first_line
 from shortlist.models.boosters import adapt
 from shortlist.models.coding import Standardiser
 from shortlist.models.predictor import call
@@ -199,7 +199,7 @@ def _targets(y: Any, rows: Rows) -> Array:
     try:
         targets: Array = check_array(y, ensure_2d=False, dtype=float, input_name="y")
     except ValueError as error:
-        cause = str(error).splitlines()[0].rstrip(".")
+        cause = first_line(error)
         raise ShortlistError(f"{cause}; give each row a finite number for each target.") from None
     if len(targets) != rows.shape[0]:
         raise ShortlistError(

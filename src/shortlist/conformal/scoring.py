@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from shortlist.conformal import context
 from shortlist.conformal.context import Category, Context, Places
 from shortlist.conformal.scores import OF_ROWS, SCORES, margin
 from shortlist.conformal.split import draw_folds
-from shortlist.errors import ShortlistError, check_choice, listing
+from shortlist.errors import ShortlistError, check_choice, check_count, listing
 from shortlist.forest.form import Forest
 from shortlist.forest.proximity import Proximity
 from shortlist.models.coding import Coding
@@ -40,8 +40,7 @@ class Scoring:
     def __post_init__(self) -> None:
         if not callable(self.nonconformity):
             check_choice("nonconformity score", self.nonconformity, SCORES)
-        if not (isinstance(self.neighbours, Integral) and self.neighbours > 0):
-            raise ShortlistError(f"neighbours is {self.neighbours!r}; give a whole number above 0.")
+        check_count("neighbours", self.neighbours)
         if not (isinstance(self.beta, Real) and self.beta > 0):
             raise ShortlistError(f"beta is {self.beta!r}; give a number above 0, such as 0.1.")
 

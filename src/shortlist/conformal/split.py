@@ -8,6 +8,7 @@ import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError, listing
+from shortlist.rows import per_row
 
 
 def hold_out(
@@ -62,18 +63,9 @@ def draw_folds(y: Array, count: int, random: np.random.Generator, groups: Any = 
 
 def shuffled_groups(groups: Any, rows: int, random: np.random.Generator) -> Array:
     """The groups numbered in a random order. A row without a group is a group of its own."""
-    codes, _ = pd.factorize(_per_row(groups, rows, "groups"))
+    codes, _ = pd.factorize(per_row(groups, rows, "groups"))
     codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
     return np.asarray(random.permutation(codes.max() + 1)[codes])
-
-
-def _per_row(values: Any, rows: int, name: str) -> pd.Series:
-    array = values if isinstance(values, pd.Series) else np.asarray(values)
-    if array.shape != (rows,):
-        raise ShortlistError(
-            f"{name} has shape {array.shape}; give one value for each of {rows} rows."
-        )
-    return pd.Series(array)
 
 
 def moments(times: Any, rows: int) -> Array:
@@ -83,7 +75,7 @@ def moments(times: Any, rows: int) -> Array:
 
 def as_times(times: Any, rows: int) -> pd.Series:
     """Numbers or dates."""
-    time = _per_row(times, rows, "time")
+    time = per_row(times, rows, "time")
     if time.isna().any():
         raise ShortlistError(
             f"time is missing in {time.isna().sum()} rows; fill it in or leave those rows out."

@@ -144,9 +144,7 @@ class _Neighbours:
             own = self._labels == label
             same = np.where(own, np.minimum(self._same, distances), self._same)
             other = np.where(own, self._other, np.minimum(self._other, distances))
-            same, other = (
-                np.append(same, distances[own].min()),
-                np.append(other, distances[~own].min()),
-            )
+            same = np.append(same, distances[own].min())
+            other = np.append(other, distances[~own].min())
             found.append(share_of(np.sqrt(same), np.sqrt(other)))
         return found

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from shortlist.errors import listing
+from shortlist.errors import listing, with_and
 from shortlist.evaluation import sets
 from shortlist.ranking.measures import MEASURES
 
@@ -40,10 +40,6 @@ def verdicts(found: "Evaluation") -> dict[str, str]:
     }
 
 
-def _joined(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
 def _hits(found: "Evaluation") -> list[str]:
     table, word = found.frame(), found.trials.plan.list_word
     own, rivals = table.iloc[0], table[:0:-1]
@@ -55,8 +51,8 @@ def _hits(found: "Evaluation") -> list[str]:
     ]
     sentences = [
         f"With {found.lists.visits:,.0f} visits a {word}, the model finds {own.hits:,.1f} hits "
-        f"({own.hits_low:,.1f} to {own.hits_high:,.1f}), against {_joined(against)}.",
-        f"That is {_joined(judged)}.",
+        f"({own.hits_low:,.1f} to {own.hits_high:,.1f}), against {with_and(against)}.",
+        f"That is {with_and(judged)}.",
     ]
     if "days" in table:
         sentences.append(

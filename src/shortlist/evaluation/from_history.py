@@ -9,13 +9,14 @@ from shortlist.conformal.scoring import Scoring
 from shortlist.evaluation.plan import Design
 from shortlist.evaluation.result import Evaluation
 from shortlist.evaluation.trials import Task, Trained, run_trials
+from shortlist.progress import Progress, silent
 from shortlist.tables.sheet import Settings
 from shortlist.tables.types import read_as
 from shortlist.workflow.builtin import Choice
 from shortlist.workflow.descriptions import read_descriptions, unknown_when_planning
+from shortlist.workflow.features import type_feature
 from shortlist.workflow.fit import calibrate, spelled_as_in
-from shortlist.workflow.history import Roles, read_history, type_feature
-from shortlist.workflow.progress import Progress, silent
+from shortlist.workflow.history import Roles, read_history
 from shortlist.workflow.training import Examples, train
 
 
@@ -42,7 +43,7 @@ def evaluate_history(
             history.unknown = unknown_when_planning(read_descriptions(descriptions, sheet.cells))
         scores = None
         if baseline is not None:
-            [baseline] = sheet.require([baseline])
+            baseline = sheet.heading(baseline)
             is_flag = type_feature(sheet, baseline).kind == "yes/no"
             scores = read_as(sheet, baseline, "yes/no" if is_flag else "number").to_numpy()
             scores = -scores if lowest_first else scores

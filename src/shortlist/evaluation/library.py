@@ -18,9 +18,9 @@ from shortlist.evaluation.trials import Task, Trained, run_trials
 from shortlist.labels import evident_positive, position_of
 from shortlist.models.coding import Coding
 from shortlist.models.lineage import unwrap
+from shortlist.progress import silent
 from shortlist.rows import Layout, Rows, dense, take
 from shortlist.workflow.columns import Column
-from shortlist.workflow.progress import silent
 from shortlist.workflow.screening import screen, validation_rows
 
 

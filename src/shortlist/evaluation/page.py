@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shortlist.evaluation.conclusions import conclude, verdicts
-from shortlist.workflow.pages import write_page
+from shortlist.workflow.pages import is_simulated, write_page
 
 if TYPE_CHECKING:
     from shortlist.evaluation.result import Evaluation
@@ -23,7 +23,7 @@ def write_evaluation(found: "Evaluation", path: Path) -> None:
         path,
         found=found,
         source=found.source,
-        simulated=found.source.startswith("simulated_"),
+        simulated=is_simulated(found.source),
         plan=trials.plan,
         tested=trials.cases["row"].nunique(),
         models=Counter(trials.models).most_common(),

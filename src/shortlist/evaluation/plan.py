@@ -1,7 +1,6 @@
 """Which rows each model trains on, and which lists it then has to order."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.conformal.split import as_times, draw_folds
-from shortlist.errors import ShortlistError, check_choice, counted
+from shortlist.errors import ShortlistError, check_choice, check_count, counted
 from shortlist.tables.sheet import as_text
 
 PERIODS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
@@ -32,9 +31,8 @@ class Design:
 
     def __post_init__(self) -> None:
         for name in ("capacity", "folds", "repeats"):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and int(value) > 0):
-                raise ShortlistError(f"{name} is {value!r}; give a whole number, at least 1.")
+            if (value := getattr(self, name)) is not None:
+                check_count(name, value)
         if self.period is not None:
             check_choice("period", self.period, PERIODS)
 
@@ -58,7 +56,7 @@ def make_plan(labels: Array, groups: Any, time: Any, design: Design) -> Plan:
     if time is not None:
         if design.repeats > 1:
             raise ShortlistError("A backtest has one order in time; leave the repeats out.")
-        return _backtest(as_times(time, len(labels)).reset_index(drop=True), design)
+        return _backtest(as_times(time, len(labels)), design)
     if design.period or design.start is not None:
         raise ShortlistError("Periods and their start need times; give the time of each row.")
     count, random = design.folds or USUAL_FOLDS, np.random.default_rng(design.random_state)

@@ -17,9 +17,9 @@ from shortlist.evaluation.plan import Design, Fold, Plan, make_plan
 from shortlist.evaluation.rankers import MOST_ROWS, installed_rankers
 from shortlist.explain.views import shown_as
 from shortlist.models.coding import Standardiser
+from shortlist.progress import Progress
 from shortlist.ranking.measures import MEASURES, measure
-from shortlist.rows import Rows, take
-from shortlist.workflow.progress import Progress
+from shortlist.rows import Rows, per_row, take
 from shortlist.workflow.screening import Rule
 
 MOST_GROUPS = 50
@@ -155,11 +155,7 @@ def _rankers(task: Task, trained: Trained, fold: Fold) -> dict[str, Array]:
 
 def _levels(name: str, values: Any, rows: int) -> pd.Series:
     """The commonest as they are, and numbers with many values in fifths."""
-    column = pd.Series(np.asarray(values)).infer_objects()
-    if len(column) != rows:
-        raise ShortlistError(
-            f"{name!r} has {len(column):,} values; give one for each of {rows:,} rows."
-        )
+    column = per_row(values, rows, repr(name))
     if column.dtype.kind in "iufM" and column.nunique() > MOST_GROUPS:
         fifths = column.groupby(pd.qcut(column, 5, duplicates="drop"), observed=True)
         low, high = (fifths.transform(end).map(shown_as) for end in ("min", "max"))

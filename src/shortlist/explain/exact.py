@@ -1,7 +1,6 @@
 """The exact routes, for outputs that are a sum of trees or of weights."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from shortlist.forest.form import Forest
 from shortlist.forest.packed import slot_values
 from shortlist.models.linear import Linear
 from shortlist.models.reading import Reading
+from shortlist.progress import Advance
 from shortlist.rows import Rows, take
 
 _BATCH_CELLS = 2**22
@@ -38,9 +38,7 @@ class ExactRoute(ABC):
         self._players = len(reading.feature_names)
         self._row_cells = max(len(reading.sources), self._players)
 
-    def explain(
-        self, rows: Rows, labels: Array, pairs: bool, progress: Callable[[int], None]
-    ) -> Values:
+    def explain(self, rows: Rows, labels: Array, pairs: bool, progress: Advance) -> Values:
         shape = (len(rows), self._players)
         values = np.zeros(shape)
         matrices = np.zeros((*shape, self._players)) if pairs else None

@@ -1,6 +1,6 @@
 """Choose a route for a model's output, and explain rows along it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -15,9 +15,9 @@ from shortlist.explain.explanation import Explanation, Interactions, Result
 from shortlist.explain.representatives import Representatives
 from shortlist.explain.sampled import SampledRoute
 from shortlist.explain.subject import CONFORMAL, Subject, needs_background
+from shortlist.progress import Advance
 from shortlist.rows import Rows, dense
 
-Progress = Callable[[int], None]
 Kind = TypeVar("Kind", bound=Result)
 MOST_INTERACTION_BYTES = 8 * 2**30
 
@@ -91,7 +91,7 @@ class Explainer:
             warn(f"The model is explained as a black box, because {self.why_black_box}.")
         self.route: str = self._route_name(self.output, pairs=False)
 
-    def explain(self, X: Any, label: Any = None, progress: Progress | None = None) -> Explanation:
+    def explain(self, X: Any, label: Any = None, progress: Advance | None = None) -> Explanation:
         """Explain each row of `X`, calling `progress` with each number of rows done.
 
         `label` defaults to the positive class and, without one, to each row's prediction.
@@ -99,13 +99,13 @@ class Explainer:
         return self.explain_together(X, [self.output], label, progress)[self.output]
 
     def explain_together(
-        self, X: Any, outputs: Sequence[str], label: Any = None, progress: Progress | None = None
+        self, X: Any, outputs: Sequence[str], label: Any = None, progress: Advance | None = None
     ) -> dict[str, Explanation]:
         """Explain several outputs, sharing walks. Each equals its separate explanation."""
         return self._run(Explanation, X, outputs, label, progress)
 
     def interactions(
-        self, X: Any, label: Any = None, progress: Progress | None = None
+        self, X: Any, label: Any = None, progress: Advance | None = None
     ) -> Interactions:
         """Split each value into a part of its own and a part shared with each other feature."""
         return self._run(Interactions, X, [self.output], label, progress)[self.output]
@@ -116,7 +116,7 @@ class Explainer:
         X: Any,
         outputs: Sequence[str],
         label: Any,
-        progress: Progress | None,
+        progress: Advance | None,
     ) -> dict[str, Kind]:
         subject, pairs = self.subject, kind is Interactions
         for output in outputs:
@@ -138,10 +138,8 @@ class Explainer:
         for output in outputs:
             if output not in found and (route := self._exact_for(output)):
                 found[output] = route.explain(rows, labels, pairs, silent if found else report)
-        names, shown = (
-            subject.players.names(subject.predictor.layout.names_in(X)),
-            subject.players.shown(rows),
-        )
+        names = subject.players.names(subject.predictor.layout.names_in(X))
+        shown = subject.players.shown(rows)
         classes = subject.classes[labels] if len(subject.classes) > 1 else None
         return {
             output: kind.of(

@@ -1,6 +1,5 @@
 """The routes for outputs that are no plain sum: case by case, by walks or by listing coalitions."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -14,6 +13,7 @@ from shortlist.explain.games import BlackBoxGame, Case, Game, game_for, with_con
 from shortlist.explain.sampling import Estimate, Sampler
 from shortlist.explain.subject import Subject
 from shortlist.models.fingerprints import row_seeds
+from shortlist.progress import Advance
 from shortlist.rows import Rows, take
 
 MOST_FEATURES = 60_000
@@ -54,7 +54,7 @@ class SampledRoute:
         labels: Array,
         outputs: list[str],
         pairs: bool,
-        progress: Callable[[int], None],
+        progress: Advance,
     ) -> dict[str, Values]:
         def estimate(job: tuple[Case, int, Array | None]) -> dict[str, Estimate]:
             case, label, draws = job

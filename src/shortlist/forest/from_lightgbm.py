@@ -57,11 +57,9 @@ def _tree(block: dict[str, str], output: int, factor: float, zero_columns: set[i
     def numbers(name: str, dtype: Any = int) -> Array:
         return np.array(block.get(name, "").split(), dtype)
 
-    feature, threshold, kind = (
-        numbers("split_feature"),
-        numbers("threshold", float),
-        numbers("decision_type"),
-    )
+    feature = numbers("split_feature")
+    threshold = numbers("threshold", float)
+    kind = numbers("decision_type")
     splits, leaves = len(feature), int(block["num_leaves"])
     categorical, missing = kind & 1 == 1, kind >> 2 & 3
     zero_columns.update(feature[~categorical & (missing == _ZERO_IS_MISSING)].tolist())

@@ -49,7 +49,7 @@ class Condition:
         """The column's own, if the condition is about their size."""
         if self.sign not in _ORDERS:
             return None
-        [heading] = sheet.require([self.column], f"check the rule {str(self)!r}")
+        heading = sheet.heading(self.column, f"check the rule {str(self)!r}")
         return as_numbers(read_as(sheet, heading, self._bound()[0]))
 
     def holds(self, sheet: Sheet, numbers: Array | None) -> Array:
@@ -58,7 +58,7 @@ class Condition:
             return np.where(
                 np.isnan(numbers), np.nan, _ORDERS[self.sign](numbers, self._bound()[1])
             )
-        [heading] = sheet.require([self.column], f"check the rule {str(self)!r}")
+        heading = sheet.heading(self.column, f"check the rule {str(self)!r}")
         if not self.sign:
             flags = read_as(sheet, heading, "yes/no").to_numpy()
             if (others := ~np.isnan(flags) & (flags != 0) & (flags != 1)).any():

@@ -158,7 +158,7 @@ class Derived:
         return found.str.removesuffix("; ").replace("", None)
 
     def _join(self, register: Sheet) -> None:
-        [heading] = register.require([self._group], "it needs the log's column of places")
+        heading = register.heading(self._group, "it needs the log's column of places")
         codes, names = codes_of(register.cells[heading])
         if (wrong := (codes < 0) | pd.Index(codes).duplicated()).any():
             raise register.complain(

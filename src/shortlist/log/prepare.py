@@ -12,11 +12,11 @@ from shortlist.errors import ShortlistError, counted, listing
 from shortlist.log.conditions import Condition
 from shortlist.log.derived import Derived
 from shortlist.log.visits import find_visits
+from shortlist.progress import Progress, silent
 from shortlist.rows import as_rows
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings, Sheet, fold, sheet_of
 from shortlist.tables.write import write_table
-from shortlist.workflow.progress import Progress, silent
 
 FILES = ("history", "cases", "descriptions")
 
@@ -48,7 +48,7 @@ class Prepared:
         descriptions, path = self.descriptions, folder / "descriptions.csv"
         if path.exists():
             own = open_sheet(path, ["column"], Settings())
-            names = own.cells[own.require(["column"], "move it away")[0]]
+            names = own.cells[own.heading("column", "move it away")]
             new = descriptions[~descriptions["column"].isin(names)]
             descriptions = pd.concat([own.cells.rename(columns=fold), new])
         for name, table in zip(FILES, (self.history, self.cases, descriptions), strict=True):
@@ -108,7 +108,7 @@ def prepare(
         table.add_log_columns([*known, *filter(None, [owned])])
         table.add_register_columns()
         if owner is not None:
-            table.add_record(rule, owned or (listed or sheet).require([owner], "check --owner")[0])
+            table.add_record(rule, owned or (listed or sheet).heading(owner, "check --owner"))
         return Prepared(*table.split(rule), table.notes)
 
 

@@ -62,17 +62,13 @@ def adapt(model: Any) -> Any:
     """Anything but a bare Booster is returned as it is."""
     if kind_of(model) == "xgboost.Booster":
         learner = json.loads(model.save_config())["learner"]
-        objective, classes = (
-            learner["objective"]["name"],
-            int(learner["learner_model_param"]["num_class"]),
-        )
+        objective = learner["objective"]["name"]
+        classes = int(learner["learner_model_param"]["num_class"])
         columns = model.feature_names, model.num_features()
     elif kind_of(model) == "lightgbm.Booster":
         objective = "".join(re.findall(r"\nobjective=(\w+)", model.model_to_string(1)))
-        classes, columns = (
-            model.num_model_per_iteration(),
-            (model.feature_name(), model.num_feature()),
-        )
+        classes = model.num_model_per_iteration()
+        columns = (model.feature_name(), model.num_feature())
     else:
         return model
     if objective in ("binary", "binary:logistic") or objective.startswith("multi"):

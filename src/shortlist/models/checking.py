@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shortlist.compiled import Array
-from shortlist.errors import MismatchError, UnreadableModelError
+from shortlist.errors import MismatchError, UnreadableModelError, first_line
 from shortlist.forest.form import Forest
 from shortlist.forest.inputs import Inputs
 from shortlist.labels import has_classes
@@ -42,7 +42,7 @@ def check_edges(forest: Forest, inputs: Inputs, estimator: Any, like: Rows) -> N
     except UnreadableModelError:
         raise
     except (TypeError, ValueError) as error:
-        reason = str(error).partition("\n")[0]
+        reason = first_line(error)
         raise UnreadableModelError(f"it refused the rows to check it on ({reason})") from error
 
 

@@ -75,10 +75,8 @@ class HeldOut:
 
     def _windows(self, probabilities: Array, window: int) -> tuple[Array, Array]:
         scores = self._scores
-        below, up_to = (
-            scores.searchsorted(probabilities),
-            scores.searchsorted(probabilities, "right"),
-        )
+        below = scores.searchsorted(probabilities)
+        up_to = scores.searchsorted(probabilities, "right")
         start = np.clip((below + up_to) // 2 - window // 2, 0, self.count - window)
         # Held-out cases with the same score are all in or all out.
         last = scores[start + window - 1]

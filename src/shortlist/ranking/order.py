@@ -1,6 +1,5 @@
 """Put cases in order."""
 
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from shortlist.conformal.base import Conformal
-from shortlist.errors import ShortlistError, check_choice, warn
+from shortlist.errors import ShortlistError, check_choice, check_count, warn
 from shortlist.labels import position_of
 from shortlist.models.fingerprints import fingerprints, row_seeds
 from shortlist.ranking.cutoff import Cutoff, certify
@@ -80,8 +79,8 @@ class Ordering:
         self, clf: Conformal, label: Any, top: int | None, by: str, min_precision: float | None
     ) -> None:
         check_choice("measure to rank by", by, MEASURES)
-        if top is not None and not (isinstance(top, Integral) and top > 0):
-            raise ShortlistError(f"top is {top!r}; give a whole number of cases, at least 1.")
+        if top is not None:
+            check_count("top", top)
         self.label, self._top, self._by = clf.in_question(label), top, by
         self._held, self._at = held, at = clf.held_out(), position_of(self.label, clf.classes_)
         self.cutoff: Cutoff | None = None

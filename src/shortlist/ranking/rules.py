@@ -12,6 +12,7 @@ import scipy
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError, counted, listing
 from shortlist.models.fingerprints import fingerprints, row_seeds
+from shortlist.rows import per_row
 
 MUST, RANDOM, HIGHEST = "must be visited", "drawn at random", "among the highest"
 
@@ -55,7 +56,7 @@ class ListRules:
     def weights(self, rows: int) -> Array:
         if self.severity is None:
             return np.ones(rows)
-        weights = pd.to_numeric(_per_row(self.severity, rows, "severity"), errors="coerce").astype(
+        weights = pd.to_numeric(per_row(self.severity, rows, "severity"), errors="coerce").astype(
             float
         )
         if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
@@ -107,7 +108,7 @@ class ListRules:
                     )
                 queue = queue[~barred[queue]]
         if self.place is not None:
-            places = _per_row(self.place, len(order), "place").iloc[queue]
+            places = per_row(self.place, len(order), "place").iloc[queue]
             queue = queue[(~places.duplicated() | places.isna()).to_numpy()]
         return queue
 
@@ -121,7 +122,7 @@ class ListRules:
                     "A random share needs the list's length; give the top, or a quota."
                 )
             return [("", queue, top)]
-        regions = _per_row(self.region, rows, "region")
+        regions = per_row(self.region, rows, "region")
         present = regions.dropna().unique().tolist()
         quota = (
             self.quota if isinstance(self.quota, Mapping) else dict.fromkeys(present, self.quota)
@@ -191,16 +192,8 @@ class ListRules:
         return f"{'row' if self.ids is None else 'case'} {listing(names, 5)}"
 
 
-def _per_row(values: Any, rows: int, name: str) -> pd.Series:
-    if np.shape(values) != (rows,):
-        raise ShortlistError(
-            f"{name} has shape {np.shape(values)}; give a value for each of {rows:,} rows."
-        )
-    return pd.Series(np.asarray(values)).infer_objects()
-
-
 def _mask(values: Any, rows: int, name: str) -> Array:
-    column = _per_row(values, rows, name)
+    column = per_row(values, rows, name)
     if not column.isin([0, 1]).all():
         raise ShortlistError(f"{name} must be true or false for each row; pass a mask.")
     return np.asarray(column, bool)

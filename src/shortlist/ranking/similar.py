@@ -1,7 +1,6 @@
 """The past cases that a forest finds most like a new one."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.conformal.calibrated import Calibrated
-from shortlist.errors import ShortlistError
+from shortlist.errors import check_count
 from shortlist.forest.form import Forest
 from shortlist.forest.proximity import Proximity
 from shortlist.models.boosters import adapt
@@ -86,8 +85,7 @@ class SimilarCases:
 
     def find(self, X: Any, count: int = 5) -> pd.DataFrame:
         """Up to `count` lines per row of `X`: `row`, `past_row`, `proximity` and `outcome`."""
-        if not (isinstance(count, Integral) and count > 0):
-            raise ShortlistError(f"count is {count!r}; give a whole number of cases, at least 1.")
+        check_count("count", count)
         rows = dense(self._predictor.layout.align(X))
         found = self._likeness.closest(self._predictor.reading, rows, count)
         return found.assign(outcome=self._outcomes[found["past_row"]])

@@ -13,7 +13,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
-from shortlist.errors import ShortlistError, not_installed
+from shortlist.errors import ShortlistError, first_line, not_installed
 from shortlist.store import schema
 
 
@@ -45,7 +45,7 @@ class Database:
                 f"{self.name} is from a later Shortlist; upgrade Shortlist."
             ) from None
         except sa.exc.DBAPIError as error:
-            cause = str(error.orig).partition("\n")[0]
+            cause = first_line(error.orig)
             raise ShortlistError(
                 f"{self.name} cannot be opened ({cause}); check --database."
             ) from None

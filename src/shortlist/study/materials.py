@@ -13,6 +13,7 @@ from shortlist.compiled import Array
 from shortlist.conformal.base import positions
 from shortlist.errors import ShortlistError, counted, listing
 from shortlist.language import speaking
+from shortlist.progress import Progress, silent
 from shortlist.study.design import Design
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings, Sheet, sheet_of
@@ -23,7 +24,6 @@ from shortlist.workflow.columns import level_key, read_columns
 from shortlist.workflow.feedback import recalibrated
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.history import FEWEST_PER_OUTCOME, outcomes_of
-from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.ranked import Ranker
 from shortlist.workflow.reasons import Describer
 
@@ -95,7 +95,7 @@ def materials(
 
 def _outcomes(sheet: Sheet, model: FittedModel) -> pd.Series:
     """As the model spells them."""
-    [target] = sheet.require([model.summary.target], "a study needs the cases' true outcomes")
+    target = sheet.heading(model.summary.target, "a study needs the cases' true outcomes")
     found, labels = outcomes_of(sheet, target)
     own = {level_key(name): name for name in model.stored.classes_}
     if unknown := [name for name in found if level_key(name) not in own]:

@@ -54,11 +54,9 @@ def open_delimited(
             while block:
                 out.write(block)
                 limits.check_text(path, 0 if cells else copy.stat().st_size)
-                quoted, count, block = (
-                    quoted or '"' in block,
-                    count + block.count("\n"),
-                    text.read(_BLOCK),
-                )
+                quoted = quoted or '"' in block
+                count = count + block.count("\n")
+                block = text.read(_BLOCK)
         database.execute("SET enable_progress_bar = false")
         database.execute("SET temp_directory = ?", [folder])
         if cells:

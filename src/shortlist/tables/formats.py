@@ -17,7 +17,7 @@ import python_calamine
 from pyarrow import parquet
 
 from shortlist.compiled import blocks
-from shortlist.errors import ShortlistError, listing
+from shortlist.errors import ShortlistError, first_line, listing
 from shortlist.tables import limits
 from shortlist.tables.delimited import open_delimited
 from shortlist.tables.sheet import (
@@ -85,7 +85,7 @@ def open_sheets(
         *(csv.Error, duckdb.Error, pa.ArrowException, python_calamine.CalamineError),
         *(EOFError, OSError, UnicodeError, zipfile.BadZipFile, zlib.error),
     ) as error:
-        reason = str(error).partition("\n")[0].rpartition("Input Error: ")[2].rstrip(". ")
+        reason = first_line(error).rpartition("Input Error: ")[2]
         raise ShortlistError(
             f"{path.name} cannot be read as a table ({reason}); correct it, or export it again "
             "as CSV, Excel or Parquet."

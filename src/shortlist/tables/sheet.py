@@ -94,6 +94,12 @@ class Sheet:
             raise ShortlistError(f"{self.name} has no column {listing(missing)}{hint}; {remedy}.")
         return [str(spelling) for spelling in found.values()]
 
+    def heading(self, name: str, remedy: str = "check the name") -> str:
+        return self.require([name], remedy)[0]
+
+    def column(self, name: str) -> pd.Series:
+        return self.cells[self.heading(name)]
+
     def first(self, name: str, where: Array | pd.Series) -> str:
         """The first cell of a column where a mask holds, in words."""
         position = int(np.argmax(np.asarray(where)))

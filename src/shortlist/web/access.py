@@ -46,10 +46,8 @@ def guard() -> Any:
     view = current_app.view_functions[str(request.endpoint)]
     if getattr(view, "level", "") == "invited":
         # The secret in the address is all that counts, so no cookie can be misused.
-        g.person, g.participant = (
-            None,
-            site.studies.invited((request.view_args or {})["invitation"]),
-        )
+        g.person = None
+        g.participant = site.studies.invited((request.view_args or {})["invitation"])
         return None if g.participant else abort(404)
     if (person and person.role) not in LEVELS.get(getattr(view, "level", ""), ()):
         if person or is_api():

@@ -27,6 +27,7 @@ from shortlist.web import (
     participant,
     people,
     results,
+    starting,
     studies,
 )
 from shortlist.web.forms import LARGEST_NUMBER
@@ -80,7 +81,18 @@ def create_app(shared: Site, upload_megabytes: int = 200, secure: bool = False) 
     app.teardown_request(lambda _: language.current.set("en") and None)
     app.add_url_rule("/static/<name>", view_func=assets.static)
     app.add_url_rule("/health", view_func=health)
-    for part in (account, cases, data, models, results, people, studies, participant, api):
+    for part in (
+        account,
+        cases,
+        data,
+        starting,
+        models,
+        results,
+        people,
+        studies,
+        participant,
+        api,
+    ):
         app.register_blueprint(part.routes)
     app.register_error_handler(HTTPException, _refuse)
     app.register_error_handler(ShortlistError, _refuse)

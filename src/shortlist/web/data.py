@@ -1,4 +1,4 @@
-"""An analyst's files, and the work that starts from one."""
+"""An analyst's files, and the queue of work on them."""
 
 import io
 import re
@@ -155,7 +155,7 @@ def started(kind: str, **arguments: Any) -> Any:
 @routes.get("/data/<int:number>")
 @allow("analyst")
 def file(number: int) -> str:
-    found, model = _file(number, *KINDS), site.library.model()
+    found, model = file_of(number, *KINDS), site.library.model()
     return render_template(
         "file.html",
         file=found,
@@ -172,99 +172,22 @@ def file(number: int) -> str:
     )
 
 
-def _file(number: int, *kinds: str) -> Any:
+def file_of(number: int, *kinds: str) -> Any:
     found = site.library.file(number)
     return forms.found(found if found and found.kind in kinds else None)
-
-
-def _other(name: str, kind: str) -> int | None:
-    return None if (number := forms.number(name)) is None else int(_file(number, kind).id)
 
 
 @routes.post("/data/<int:number>/read")
 @allow("analyst")
 def read(number: int) -> Any:
-    site.library.describe(_file(number, *KINDS).id, settings=_settings())
+    site.library.describe(file_of(number, *KINDS).id, settings=_settings())
     return started("read", file=number)
-
-
-@routes.post("/data/<int:number>/prepare")
-@allow("analyst")
-def prepare(number: int) -> Any:
-    return started(
-        "prepare",
-        file=_file(number, "log").id,
-        register=_other("register", "ids"),
-        **{name: forms.text(name) for name in ("group", "time", "target")},
-        as_of=forms.text("as-of") or None,
-        owner=forms.text("owner") or None,
-        known=forms.texts("known"),
-        where=forms.texts("where"),
-    )
-
-
-@routes.post("/data/<int:number>/learn")
-@allow("analyst")
-def learn(number: int) -> Any:
-    kind = forms.choice("job", ("fit", "compare", "evaluate"))
-    roles: dict[str, Any] = {
-        name: forms.text(name) or None for name in ("positive", "id", "group", "time")
-    }
-    columns = _file(number, "history").about.get("columns", ())
-    roles |= {"target": forms.choice("target", columns), "drop": forms.texts("drop")}
-    site.library.describe(number, roles=roles)
-    # Only a built-in name: anything else would be taken for the path of a file.
-    more: dict[str, Any] = (
-        {} if kind == "compare" else {"model": forms.choice("model", ("", *NAMES)) or None}
-    )
-    if kind == "fit":
-        more["cases"] = _other("cases", "cases")
-    elif kind == "evaluate":
-        more |= {
-            "capacity": forms.number("capacity", 1),
-            "baseline": forms.text("baseline") or None,
-        }
-    return started(kind, file=number, roles=roles, **more)
-
-
-@routes.post("/data/<int:number>/publish")
-@allow("analyst")
-def publish(number: int) -> Any:
-    found, share, quota = (
-        _file(number, "cases"),
-        forms.number("random-share", 0, 100),
-        forms.texts("quota"),
-    )
-    rules = {
-        "random_share": (10 if share is None else share) / 100,
-        "not_within": forms.number("not-within"),
-        "exclude": _other("exclude", "ids"),
-        "must": _other("must", "ids"),
-        "severity": forms.text("severity") or None,
-        "quota_per": forms.text("quota-per") or None,
-        "quota": [part for each in quota for part in each.split(";") if part.strip()] or (),
-    }
-    choices = {"id_column": forms.text("id") or None, "keep": forms.texts("keep")}
-    choices["top"] = forms.number("top", 1, MOST_CASES)  # type: ignore[assignment]
-    if choices["top"] is None and not quota:
-        raise ShortlistError(_("Give the length of the list, or quotas."))
-    site.database.set("publishing", choices)
-    name, blind = forms.text("name")[:80] or found.name, bool(forms.text("blind"))
-    return started(
-        "publish",
-        file=number,
-        model=site.in_use().id,
-        name=name,
-        blind=blind,
-        rules=rules,
-        **choices,
-    )
 
 
 @routes.post("/data/<int:number>/remove")
 @allow("analyst")
 def remove(number: int) -> Any:
-    site.library.remove(_file(number, "report", *KINDS).id)
+    site.library.remove(file_of(number, "report", *KINDS).id)
     flash(_("The file is removed."))
     return redirect(url_for(".page"))
 

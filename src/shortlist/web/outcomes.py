@@ -57,10 +57,8 @@ def for_model(
     table: pd.DataFrame, model: FittedModel, since: datetime
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Those from then on that answer the model's own question; and their features."""
-    question, names = (
-        _question(model.summary.target, model.stored.classes_),
-        model.stored.layout.feature_names,
-    )
+    question = _question(model.summary.target, model.stored.classes_)
+    names = model.stored.layout.feature_names
     table = table[(table["question"] == question) & (table["time"] >= since)]
     table = table.reset_index(drop=True)
     features = pd.DataFrame(table["features"].tolist(), columns=names)

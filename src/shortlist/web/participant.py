@@ -107,10 +107,8 @@ def _read(now: dict[str, Any], study: Any) -> dict[str, Any]:
         for words, truth in wrong:
             flash((_("This is true: %s") if truth else _("This is not true: %s")) % _(words))
         return {"wrong": len(wrong)}
-    reasons, picked = (
-        study.shown[now["case"]][now["condition"]].get("reasons", ()),
-        forms.texts("picked"),
-    )
+    reasons = study.shown[now["case"]][now["condition"]].get("reasons", ())
+    picked = forms.texts("picked")
     return {name: int(forms.choice(name, list("12345"))) for name in SCALES} | {
         "inspect": _yes("inspect"),
         "picked": [number for number, _reason in reasons if str(number) in picked],

@@ -9,6 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from shortlist.errors import ShortlistError
+from shortlist.progress import Progress, silent
 from shortlist.ranking.rules import RANDOM
 from shortlist.store import schema
 from shortlist.store.database import Database, now
@@ -16,7 +17,6 @@ from shortlist.tables.sheet import Sheet, as_text
 from shortlist.web.forms import clean
 from shortlist.web.maps import backdrop, positions_in
 from shortlist.workflow.cards import Card, cards_of, plain
-from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.ranked import RankedList
 
 MOST_CASES = 200_000

@@ -13,6 +13,7 @@ from shortlist.errors import ShortlistError, counted
 from shortlist.evaluation.from_history import evaluate_history
 from shortlist.evaluation.plan import Design
 from shortlist.log.prepare import prepare
+from shortlist.progress import Progress
 from shortlist.store.database import now
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.sheet import Settings, fold
@@ -27,7 +28,6 @@ from shortlist.workflow.fit import fit
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.history import Roles
 from shortlist.workflow.list_options import ListOptions
-from shortlist.workflow.progress import Progress
 from shortlist.workflow.selection import Request
 
 

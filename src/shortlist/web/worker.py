@@ -10,9 +10,9 @@ from pathlib import Path
 from sqlalchemy.exc import DBAPIError
 
 from shortlist.errors import ShortlistError
+from shortlist.progress import Advance
 from shortlist.web.site import Site
 from shortlist.web.tasks import Task
-from shortlist.workflow.progress import Advance
 
 _log = logging.getLogger("shortlist")
 

@@ -11,9 +11,9 @@ from shortlist.compiled import blocks
 from shortlist.explain.explanation import Explanation
 from shortlist.explain.views import segments_of
 from shortlist.language import _
+from shortlist.progress import Progress, silent
 from shortlist.tables.sheet import as_text
 from shortlist.workflow import wording
-from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.ranked import RankedList
 from shortlist.workflow.reasons import Describer
 

@@ -57,7 +57,7 @@ def carried(
     return cells
 
 
-def joined(
+def output_table(
     model: FittedModel, carried: pd.DataFrame, own: pd.DataFrame, before_kept: int
 ) -> pd.DataFrame:
     """The id, the first few of our columns, the kept columns, and the rest of ours."""

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from shortlist.errors import ShortlistError
+from shortlist.progress import Progress, silent
 from shortlist.tables.write import write_table
 from shortlist.workflow.fit import fit
 from shortlist.workflow.fleet.simulate import make_fleet
 from shortlist.workflow.history import Roles
 from shortlist.workflow.lists import ListJob
 from shortlist.workflow.model_file import load_model, save_model
-from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.report import USUAL_CASES
 from shortlist.workflow.selection import Request, Selection
 

@@ -67,7 +67,9 @@ def titles(descriptions: dict[str, list[str]]) -> dict[str, str]:
     }
 
 
-def joined(descriptions: dict[str, list[str]], names: Iterable[str]) -> dict[str, list[str]]:
+def joined_columns(
+    descriptions: dict[str, list[str]], names: Iterable[str]
+) -> dict[str, list[str]]:
     """The columns of each reason that joins some, in the order of `names`."""
     found: dict[str, list[str]] = {}
     for name in names:

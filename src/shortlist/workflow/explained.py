@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from shortlist.explain.explanation import Explanation
+from shortlist.progress import Advance, Progress, silent
 from shortlist.tables.sheet import Settings, Sheet
 from shortlist.tables.write import write_batches
 from shortlist.workflow import cases
 from shortlist.workflow.batches import Batch, Batches
 from shortlist.workflow.cluster import Cluster
 from shortlist.workflow.descriptions import titles
+from shortlist.workflow.explaining import Explaining, Intervals
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.overview import write_overview
-from shortlist.workflow.progress import Advance, Progress, silent
 from shortlist.workflow.selection import Request
-from shortlist.workflow.students import Explaining, Intervals
 
 
 class Explained(NamedTuple):
@@ -121,7 +121,9 @@ class ExplainJob:
             pd.DataFrame(block, columns=[f"{prefix}_{name}" for name in why.feature_names])
             for prefix, block in blocks.items()
         ]
-        return cases.joined(self.model, carried.reset_index(drop=True), pd.concat(parts, axis=1), 0)
+        return cases.output_table(
+            self.model, carried.reset_index(drop=True), pd.concat(parts, axis=1), 0
+        )
 
 
 def _route_words(why: Explanation) -> str:

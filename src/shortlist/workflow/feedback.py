@@ -10,14 +10,9 @@ from shortlist.conformal.base import positions
 from shortlist.errors import ShortlistError, counted
 from shortlist.tables.sheet import Settings
 from shortlist.tables.types import text_of
+from shortlist.workflow.features import type_feature
 from shortlist.workflow.fitted import FittedModel
-from shortlist.workflow.history import (
-    FEWEST_PER_OUTCOME,
-    FEWEST_ROWS,
-    Roles,
-    read_history,
-    type_feature,
-)
+from shortlist.workflow.history import FEWEST_PER_OUTCOME, FEWEST_ROWS, Roles, read_history
 
 PICKED = "picked by the model"
 
@@ -65,13 +60,11 @@ def extended_history(
         for name in [*model.stored.layout.feature_names, *held]
     }
     new = dict(model.calibrated.align(features).items())
-    past[roles.target], new[roles.target] = (
-        np.array(history.classes, object)[history.labels],
-        about["outcome"],
-    )
+    past[roles.target] = np.array(history.classes, object)[history.labels]
+    new[roles.target] = about["outcome"]
     for role, name in (("id", roles.id), ("group", roles.group)):
         if name is not None:
-            past[name], new[name] = text_of(sheet.cells[sheet.require([name])[0]]), about[role]
+            past[name], new[name] = text_of(sheet.column(name)), about[role]
     if roles.time is not None and (time := history.time()) is not None:
         past[roles.time] = time
         new[roles.time] = about["time"] if time.dtype.kind == "M" else time.max() + 1

@@ -13,6 +13,7 @@ from shortlist.conformal.novelty import Novelty, known_rows
 from shortlist.conformal.scoring import MOST_PAST_ROWS, Scoring
 from shortlist.errors import ShortlistError, listing
 from shortlist.models.predictor import Predictor
+from shortlist.progress import Progress, silent
 from shortlist.ranking.quality import auc, auc_margin, hits_in_top
 from shortlist.rows import sample
 from shortlist.tables.formats import open_sheet
@@ -20,11 +21,11 @@ from shortlist.tables.sheet import Settings
 from shortlist.workflow.builtin import NAMES, Choice
 from shortlist.workflow.columns import Column, level_key
 from shortlist.workflow.descriptions import read_descriptions, unknown_when_planning
+from shortlist.workflow.features import type_feature
 from shortlist.workflow.fitted import FittedModel, Performance, Summary
-from shortlist.workflow.history import History, Roles, read_history, type_feature
+from shortlist.workflow.history import History, Roles, read_history
 from shortlist.workflow.own_model import load_own_model, take_over
 from shortlist.workflow.past import PastCases
-from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.screening import Rule, leak_warnings
 from shortlist.workflow.students import MOST_CALIBRATION_ROWS, teach
 from shortlist.workflow.training import Draft, Examples, train
@@ -86,7 +87,7 @@ def spelled_as_in(history: History, scoring: Scoring) -> Scoring:
     if scoring.category is None:
         return scoring
     sheet = history.sheet
-    [heading] = sheet.require([scoring.category], "check the name after --calibrate-by")
+    heading = sheet.heading(scoring.category, "check the name after --calibrate-by")
     if heading == sheet.find(history.roles.target):
         raise ShortlistError("Each outcome is calibrated on its own already; omit --calibrate-by.")
     return replace(scoring, category=heading)
@@ -126,7 +127,7 @@ def calibrate(history: History, draft: Draft, scoring: Scoring) -> FittedModel:
             f"Outcome {listing(stored.classes_[sizes < POOL_BELOW])} has under {POOL_BELOW} "
             "held-out rows, so confidence and credibility compare it with all held-out rows."
         )
-    [target] = history.sheet.require([history.roles.target])
+    target = history.sheet.heading(history.roles.target)
     performance = _performance(scores, labels == positive, draft.rules[0], rows)
     warnings = (
         leak_warnings(sorted(draft.rules + draft.leaks, key=lambda rule: -rule.auc), target)

@@ -18,7 +18,7 @@ from shortlist.explain.explainer import Explainer
 from shortlist.labels import position_of
 from shortlist.models.predictor import Predictor
 from shortlist.workflow.columns import Column
-from shortlist.workflow.descriptions import joined
+from shortlist.workflow.descriptions import joined_columns
 from shortlist.workflow.past import PastCases
 from shortlist.workflow.stored import StoredModel
 
@@ -115,7 +115,7 @@ class FittedModel:
     @property
     def together(self) -> dict[str, list[str]]:
         """The columns that its descriptions join into one reason, for `Explainer`."""
-        return joined(self.summary.descriptions, self.stored.layout.feature_names)
+        return joined_columns(self.summary.descriptions, self.stored.layout.feature_names)
 
     def fast_explainer(self, output: str = "probability") -> ApproximateExplainer:
         """What `fit --fast-explanations` taught."""

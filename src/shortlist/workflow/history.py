@@ -9,17 +9,16 @@ import pandas as pd
 
 from shortlist.compiled import Array
 from shortlist.errors import ShortlistError, counted, listing
-from shortlist.labels import evident_positive
+from shortlist.labels import MOST_CLASSES, evident_positive
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.numbers import MISSING_TEXT, present
 from shortlist.tables.sheet import UNNAMED, Settings, Sheet, fold
-from shortlist.tables.types import Typed, as_flags, infer, is_yes_no, read_as, text_of
+from shortlist.tables.types import infer, read_as, text_of
 from shortlist.workflow.columns import level_key
 
 FEWEST_ROWS = 50
 FEWEST_PER_OUTCOME = 10  # of hits, and of the rest
 FEWEST_PER_CLASS = 5
-MOST_CLASSES = 50
 
 
 @dataclass(frozen=True)
@@ -59,21 +58,19 @@ class History:
     def picked(self) -> Array:
         if self.roles.picked is None:
             return np.zeros(len(self.labels), bool)
-        return np.asarray(
-            read_as(self.sheet, self.sheet.require([self.roles.picked])[0], "yes/no") == 1
-        )
+        return np.asarray(read_as(self.sheet, self.sheet.heading(self.roles.picked), "yes/no") == 1)
 
     def groups(self) -> Array | None:
         if self.roles.group is None:
             return None
-        [heading] = self.sheet.require([self.roles.group])
+        heading = self.sheet.heading(self.roles.group)
         text = present(text_of(self.sheet.cells[heading]), MISSING_TEXT)
         return np.asarray(text.map(fold, na_action="ignore"))
 
     def time(self) -> Array | None:
         if self.roles.time is None:
             return None
-        [heading] = self.sheet.require([self.roles.time])
+        heading = self.sheet.heading(self.roles.time)
         kind, values, _ = infer(self.sheet, heading)
         if kind == "text":
             values = read_as(self.sheet, heading, "date")
@@ -105,7 +102,7 @@ def read_history(
     """Where no outcome has to be a hit and none is evident, the commonest stands in."""
     sheet = open_sheet(path, list(roles.reasons()), settings)
     sheet.require(roles.reasons())
-    [target] = sheet.require([roles.target])
+    target = sheet.heading(roles.target)
     classes, labels = outcomes_of(sheet, target)
     if len(labels) < FEWEST_ROWS:
         raise ShortlistError(
@@ -128,7 +125,7 @@ def read_history(
 
 def outcomes_of(sheet: Sheet, target: str) -> tuple[list[str], Array]:
     """The classes, and each row's position among them. Rows without one leave the sheet."""
-    [target] = sheet.require([target])
+    target = sheet.heading(target)
     outcomes = present(text_of(sheet.cells[target]), MISSING_TEXT | {"-", "–"})
     if outcomes.isna().all():
         raise ShortlistError(f"{target!r} is empty in every row of {sheet.name}; fill it in.")
@@ -177,27 +174,3 @@ def positive_of(target: str, classes: list[str], asked: str | None) -> int:
             f"{target} is never {asked!r}; give --positive one of {listing(classes)}."
         )
     return keys.index(level_key(asked))
-
-
-def type_feature(sheet: Sheet, heading: str) -> Typed:
-    typed = infer(sheet, heading)
-    is_text = typed.kind == "text"
-    if is_yes_no(typed):
-        flags = as_flags(typed.values) if is_text else typed.values
-        return Typed("yes/no", pd.Series(flags, typed.values.index))
-    return typed._replace(values=present(typed.values, MISSING_TEXT)) if is_text else typed
-
-
-def why_useless(typed: Typed, training: Array, whole: pd.Series) -> str | None:
-    """Judged on the training rows: those set aside have no say in the choice of columns."""
-    values = typed.values[training]
-    distinct, filled = values.nunique(), values.count()
-    if filled == 0:
-        return "empty in the training rows"
-    if distinct == 1 and filled == len(values):
-        return "the same in every training row"
-    if typed.kind == "text" and distinct > max(0.9 * filled, 20):
-        return "text that differs in nearly every row"
-    if typed.kind == "number" and (np.diff(np.sort(whole)) == 1).all():
-        return "a row number"
-    return None

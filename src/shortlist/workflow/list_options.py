@@ -59,7 +59,7 @@ class ListOptions:
             exclude["--exclude"] = _named_in(self.exclude, sheet, names, all_there=False)
         severity = None
         if self.severity is not None:
-            [heading] = sheet.require([self.severity])
+            heading = sheet.heading(self.severity)
             severity = read_as(sheet, heading, "number")
         place = None
         if self.one_per is not None:
@@ -83,7 +83,7 @@ class ListOptions:
         remedy = (
             "--not-within needs the date of each last visit, so name its column with --last-visit"
         )
-        last = read_as(sheet, sheet.require([self.last_visit], remedy)[0], "date")
+        last = read_as(sheet, sheet.heading(self.last_visit, remedy), "date")
         planned = pd.Series(pd.Timestamp.today(), last.index)
         if (
             summary.time
@@ -113,7 +113,7 @@ class ListOptions:
 
 
 def _levels(sheet: Sheet, name: str) -> pd.Series:
-    codes, names = codes_of(sheet.cells[sheet.require([name])[0]])
+    codes, names = codes_of(sheet.column(name))
     return pd.Series(names.array.take(codes, allow_fill=True))
 
 
@@ -129,9 +129,7 @@ def _named_in(path: Path, sheet: Sheet, names: list[str], all_there: bool) -> Ar
             f"{path.name} has no column {listing(dict.fromkeys(names))}; add one of those."
         )
     codes, known = codes_of(sheet.cells[sheet.require([name or names[0]])[0]])
-    wanted = codes_of(listed.cells[listed.require([name])[0]] if name else listed.cells.iloc[:, 0])[
-        1
-    ]
+    wanted = codes_of(listed.column(name) if name else listed.cells.iloc[:, 0])[1]
     at = matches(wanted, known)
     if name is None:
         # Its first line is an id if a case has it. If it looks like one, it is one that none has.

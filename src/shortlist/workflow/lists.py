@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from shortlist.progress import Progress, silent
 from shortlist.tables.sheet import Settings
 from shortlist.tables.write import check_rows, write_batches, write_table
 from shortlist.workflow import cases
 from shortlist.workflow.batches import Batches
 from shortlist.workflow.cluster import Cluster
+from shortlist.workflow.explaining import Intervals
 from shortlist.workflow.fitted import FittedModel
-from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.ranked import RankedList, Ranker
 from shortlist.workflow.report import check_length, write_report
 from shortlist.workflow.selection import Request, Selection, select
-from shortlist.workflow.students import Intervals
 
 IN_MEMORY = 200_000  # cases; a longer list is put in order on disk, so many at a time
 

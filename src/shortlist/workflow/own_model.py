@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.exceptions import InconsistentVersionWarning
 
 from shortlist.conformal.split import hold_out
-from shortlist.errors import ShortlistError, UnreadableModelError, not_installed
+from shortlist.errors import ShortlistError, UnreadableModelError, first_line, not_installed
 from shortlist.forest.form import Forest
 from shortlist.labels import has_classes
 from shortlist.models.boosters import adapt, import_xgboost
@@ -51,7 +51,7 @@ def load_own_model(path: Path, trust_pickle: bool) -> Any:
     except Exception as error:  # a pickle can raise anything
         if isinstance(error, ImportError) and error.name in ("catboost", "lightgbm", "xgboost"):
             raise not_installed(f"The library of {path.name}", error.name) from None
-        reason = str(error).partition("\n")[0][:120] or type(error).__name__
+        reason = first_line(error)[:120] or type(error).__name__
         raise ShortlistError(
             f"{path.name} cannot be opened as a model ({reason}); save it with joblib.dump, "
             "or with XGBoost's save_model."
@@ -128,7 +128,7 @@ def _store_checked(model: Any, names: list[str], sheet: Sheet) -> tuple[StoredMo
     except ShortlistError:
         raise
     except (TypeError, ValueError) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = first_line(error)
         raise ShortlistError(
             f"The model refuses the rows of {sheet.name} ({reason}); give rows like those that "
             "it was fitted on."

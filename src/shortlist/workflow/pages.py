@@ -31,6 +31,11 @@ def equip(environment: jinja2.Environment) -> jinja2.Environment:
     return environment
 
 
+def is_simulated(source: str) -> bool:
+    """Whether a table is one that the demo wrote."""
+    return source.startswith("simulated_")
+
+
 def write_page(template: str, path: Path, **values: Any) -> None:
     environment = equip(jinja2.Environment(loader=jinja2.PackageLoader("shortlist.workflow")))
     page = environment.get_template(template).render(values)

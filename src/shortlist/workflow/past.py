@@ -44,7 +44,7 @@ class PastCases:
         def written(name: str | None) -> list[str]:
             if name is None:
                 return [""] * len(kept)
-            values = sheet.cells[sheet.require([name])[0]].iloc[kept]
+            values = sheet.column(name).iloc[kept]
             return list(text_of(values).fillna(""))
 
         ids = written(roles.id) if roles.id else [f"past case {at + 1}" for at in kept]

@@ -11,6 +11,7 @@ from shortlist.charts.segments import largest
 from shortlist.compiled import Array, blocks
 from shortlist.errors import counted
 from shortlist.explain.explanation import Explanation
+from shortlist.progress import Progress, silent
 from shortlist.ranking.order import marked
 from shortlist.tables.sheet import Sheet
 from shortlist.tables.types import infer, text_of
@@ -18,13 +19,12 @@ from shortlist.workflow import cases
 from shortlist.workflow.batches import Batch
 from shortlist.workflow.cluster import Cluster
 from shortlist.workflow.columns import read_columns
+from shortlist.workflow.explaining import Explaining, Intervals
 from shortlist.workflow.fitted import FittedModel
-from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.reasons import Describer
 from shortlist.workflow.selection import Request, Selection, select
-from shortlist.workflow.students import Explaining, Intervals
 
-MEASURES = ["rank", "hit_rate", "probability", "confidence", "credibility"]
+_LEADING_COLUMNS = ["rank", "hit_rate", "probability", "confidence", "credibility"]
 _EXPLAINED_AT_ONCE = 2048
 
 
@@ -81,12 +81,12 @@ class RankedList(Selection):
             pd.DataFrame(words).reindex(columns=headings).rename(columns=headings).astype("str")
         )
         ruled = self.measures.filter(["why_listed", "random_chance", "inclusion_probability"])
-        own = pd.concat([self.measures[MEASURES], ruled, in_words], axis=1)
+        own = pd.concat([self.measures[_LEADING_COLUMNS], ruled, in_words], axis=1)
         if self.findings is not None:
             own[cases.LAST_FINDINGS] = self.findings
         if "unfamiliar" in self.measures:
             own["unfamiliar"] = np.where(self.measures["unfamiliar"], "yes", "no")
-        return cases.joined(self.model, self.carried, own, len(MEASURES))
+        return cases.output_table(self.model, self.carried, own, len(_LEADING_COLUMNS))
 
 
 class Ranker:

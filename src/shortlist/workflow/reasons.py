@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from shortlist.explain.players import Players
 from shortlist.workflow import wording
-from shortlist.workflow.descriptions import joined, titles
+from shortlist.workflow.descriptions import joined_columns, titles
 from shortlist.workflow.fitted import FittedModel
 
 
@@ -28,7 +28,7 @@ class Describer:
     def __init__(self, model: FittedModel, descriptions: dict[str, list[str]]) -> None:
         self.model, self.descriptions = model, descriptions
         self._titles, layout = titles(descriptions), model.stored.layout
-        players = Players.of(layout, joined(descriptions, layout.feature_names))
+        players = Players.of(layout, joined_columns(descriptions, layout.feature_names))
         self.columns = [
             [model.columns[at] for at in players.columns(it)] for it in range(len(players))
         ]

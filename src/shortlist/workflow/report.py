@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from shortlist.errors import ShortlistError
+from shortlist.progress import Progress, silent
 from shortlist.ranking.measures import MEASURES
 from shortlist.workflow import wording
 from shortlist.workflow.cards import cards_of, in_words
 from shortlist.workflow.pages import write_page
-from shortlist.workflow.progress import Progress, silent
 from shortlist.workflow.ranked import RankedList
 
 USUAL_CASES = 100

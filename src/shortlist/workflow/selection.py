@@ -6,6 +6,7 @@ from itertools import chain
 
 import pandas as pd
 
+from shortlist.progress import Progress
 from shortlist.ranking.hit_rate import Expectation, HeldOut
 from shortlist.ranking.order import Ordering, Ranking, judged
 from shortlist.workflow import cases
@@ -13,7 +14,6 @@ from shortlist.workflow.batches import Batch
 from shortlist.workflow.cluster import Cluster
 from shortlist.workflow.fitted import FittedModel
 from shortlist.workflow.list_options import ListOptions
-from shortlist.workflow.progress import Progress
 
 
 @dataclass(frozen=True)

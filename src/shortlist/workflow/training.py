@@ -11,13 +11,14 @@ from shortlist.compiled import Array
 from shortlist.conformal.scoring import out_of_fold
 from shortlist.conformal.split import hold_out
 from shortlist.errors import ShortlistError, counted, listing
+from shortlist.progress import Progress
 from shortlist.ranking.quality import auc
 from shortlist.tables.sheet import Sheet, as_text
 from shortlist.tables.types import Typed
 from shortlist.workflow.builtin import NAMES, Choice, fit_builtin, quick_models
 from shortlist.workflow.columns import Column, as_numbers
-from shortlist.workflow.history import History, type_feature, why_useless
-from shortlist.workflow.progress import Progress
+from shortlist.workflow.features import type_feature, why_useless
+from shortlist.workflow.history import History
 from shortlist.workflow.screening import Rule, screen, validation_rows
 from shortlist.workflow.stored import StoredModel
 

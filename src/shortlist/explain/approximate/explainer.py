@@ -15,8 +15,9 @@ from shortlist.explain.approximate.network_student import NetworkStudent, compil
 from shortlist.explain.approximate.result import ApproximateExplanation
 from shortlist.explain.approximate.teacher import Question, Teacher
 from shortlist.explain.approximate.unseen import check_unseen, row_prints
-from shortlist.explain.explainer import Explainer, Progress
+from shortlist.explain.explainer import Explainer
 from shortlist.models.coding import Coding
+from shortlist.progress import Advance
 from shortlist.rows import Rows, take
 
 if TYPE_CHECKING:
@@ -137,7 +138,7 @@ class ApproximateExplainer:
         self.teacher_, self.coding_, self.student_, self.taught_ = teacher, coding, student, prints
         return self
 
-    def calibrate(self, X: Any, scores: Any = None, progress: Progress | None = None) -> Self:
+    def calibrate(self, X: Any, scores: Any = None, progress: Advance | None = None) -> Self:
         """Measure the student's errors on real rows that `fit` did not get. Needs no outcomes."""
         rows = self._align(X)
         if len(rows) == 0:
@@ -159,7 +160,7 @@ class ApproximateExplainer:
         coverage: float = 0.95,
         joint: bool = False,
         max_width: float | None = None,
-        progress: Progress | None = None,
+        progress: Advance | None = None,
     ) -> ApproximateExplanation:
         """Explain each row of `X`. Each interval holds the teacher's value `coverage` of the time.
 

@@ -1,6 +1,5 @@
 """Whatever gives the scores to imitate, and the model that those scores are about."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from shortlist.explain.explanation import Explanation
 from shortlist.explain.players import Players
 from shortlist.explain.subject import Subject
 from shortlist.models.coding import Coding
+from shortlist.progress import Advance
 from shortlist.rows import Layout, Rows, dense, take
 
 _ADDS_UP = 1e-3  # of the outputs' size: scores computed in float32 are not additive to the last bit
@@ -69,7 +69,7 @@ class Teacher:
         inputs[len(coding.levels) + 1 :] = labels
         return Question(rows, labels, outputs, inputs)
 
-    def scores(self, rows: Rows, progress: Callable[[int], None] | None = None) -> Array:
+    def scores(self, rows: Rows, progress: Advance | None = None) -> Array:
         if isinstance(self._source, Explainer):
             return self._source.explain(rows, self._label, progress).values
         if self._source is None:

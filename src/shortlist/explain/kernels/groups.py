@@ -65,11 +65,9 @@ def refine(side: Side, depth: int, slot: int, threshold: float) -> None:
 def enter(side: Side, depth: int, right: int, position: int, words: Any) -> None:
     """Set the masks for one child of the split on `position`."""
     for word in range(len(words)):
-        before, masks, origin = (
-            side.masks[depth - 1, word],
-            side.masks[depth, word],
-            side.origin[depth],
-        )
+        before = side.masks[depth - 1, word]
+        masks = side.masks[depth, word]
+        origin = side.origin[depth]
         bit = uint64(position // 64 == word) << uint64(position % 64)
         for group in range(side.groups[depth]):
             source = uint64(origin[group])

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(Shown):
+class FeatureSelection(Shown):
     """`kept` and `dropped` are columns; `score` is with all, and `kept_score` with those kept."""
 
     table: pd.DataFrame
@@ -60,7 +60,7 @@ def select_features(
     tolerance: float = 0.002,
     n_jobs: int | None = -1,
     random_state: int | None = 0,
-) -> Selection:
+) -> FeatureSelection:
     """Cross-validate `model` without each column in turn, and drop those that it does not miss.
 
     `together` names sets of columns that go or stay as one. `groups` keeps rows in one fold.
@@ -110,7 +110,7 @@ def select_features(
     table = pd.DataFrame(losses).rename(columns={"mean": "importance"})
     table.insert(0, "feature", list(units))
     table["kept"] = ~table.index.isin(gone)
-    return Selection(
+    return FeatureSelection(
         table.sort_values("importance", ascending=False, kind="stable", ignore_index=True),
         [name for at, name in enumerate(names) if at not in without],
         [names[at] for at in without],
