@@ -9,9 +9,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from shortlist import ConformalClassifier, ShortlistError, SimilarCases, select_features
+from shortlist.forest.proximity import Proximity
+from shortlist.models.reading import read_estimator
 
 
-def test_the_closest_share_the_most_leaves_and_ties_go_to_the_later():
+@pytest.mark.parametrize("large", [False, True])
+def test_the_closest_share_the_most_leaves_and_ties_go_to_the_later(large, monkeypatch):
+    monkeypatch.setattr(Proximity, "_has_large_leaves", large)
     X, y = simulated.numbers(500, missing=0.05)
     forest = RandomForestClassifier(20, min_samples_leaf=4, random_state=0).fit(X[:400], y[:400])
     found = SimilarCases(forest, X[:400], y[:400]).find(X[400:], 4)
@@ -20,6 +24,16 @@ def test_the_closest_share_the_most_leaves_and_ties_go_to_the_later():
     assert found.past_row.tolist() == expected.ravel().tolist()
     np.testing.assert_allclose(found.proximity, near[found.row, found.past_row])
     np.testing.assert_array_equal(found.outcome, y[found.past_row])
+
+
+def test_both_searches_find_the_same_of_each_kind(monkeypatch):
+    X, y = simulated.numbers(500, classes=3)
+    forest = RandomForestClassifier(20, max_depth=4, random_state=0).fit(X, y)
+    proximity, found = Proximity.of(read_estimator(forest)[0], X[:400]), []
+    for large in (False, True):
+        monkeypatch.setattr(Proximity, "_has_large_leaves", large)
+        found.append(proximity.closest(X[400:], 10, y[:400]))
+    np.testing.assert_array_equal(*found)
 
 
 def pipeline():

@@ -12,6 +12,8 @@ import pytest
 
 from shortlist import ShortlistError, read_table
 from shortlist.tables import limits
+from shortlist.tables.formats import open_sheets
+from shortlist.tables.sheet import Settings
 
 pytest.importorskip("resource")
 READ_ALL = """
@@ -78,3 +80,14 @@ def test_what_unpacks_past_a_limit(tmp_path, monkeypatch, name):
     monkeypatch.setattr(limits, "MOST_CELLS", 100_000)
     with pytest.raises(ShortlistError, match="give a sample"):
         read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("cells", [None, 2**21])
+@pytest.mark.parametrize(("width", "length"), [(6000, 1), (2, limits.LONGEST_LINE - 100)])
+def test_what_is_within_the_limits_is_read(tmp_path, cells, width, length):
+    names = [f"c{at}" for at in range(width)]
+    rows = [names, ["x" * length, *names[1:]], ["y"] * width]
+    (tmp_path / "a.csv").write_text("\n".join(map(",".join, rows)))
+    [sheet] = open_sheets(tmp_path / "a.csv", names, Settings(), cells)
+    assert sheet.cells.shape == (2, width)
+    assert sheet.cells.c0.str.len().tolist() == [length, 1]

@@ -63,6 +63,7 @@ def read(tmp_path):
         CLEAN.replace("Zoë", "Zoe\u0308"),
         CLEAN.replace("Zoë", '"Zoë"').rstrip(),
         CLEAN.replace("012,", CLEAN.partition("\n")[0] + "\n012,"),
+        CLEAN.replace("012,", "\ufeff" + CLEAN.partition("\n")[0] + "\n012,"),
         EUROPEAN,
         EUROPEAN.replace("1234,5", "1.234,5"),
         "Visits, June\n" + EUROPEAN.replace(";", "\t"),

@@ -1,5 +1,6 @@
 """Lay out one case's values as the segments of a force plot."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,8 @@ NAMED = 10
 
 def largest(values: Array, most: int = NAMED) -> list[int]:
     """Positions of the largest values by size, without zeros."""
-    return [int(at) for at in np.argsort(-np.abs(values), kind="stable")[:most] if values[at] != 0]
+    order = np.argsort(-np.abs(values), kind="stable")[: min(most, np.count_nonzero(values))]
+    return list(order.tolist())
 
 
 def force_segments(
@@ -28,20 +30,20 @@ def force_segments(
     `reach` is half the width of each value's interval; None in a segment stands for infinity.
     """
     output = float(base + values.sum())
-    named = largest(values)
+    named, effects, errors = largest(values), values.tolist(), stderr.tolist()
     segments: list[Segment] = [
         {"kind": "base", "start": float(base), "end": output},
         {"kind": "output", "start": output},
     ]
     for kind, sign in (("raises", 1), ("lowers", -1)):
         parts = [
-            (str(n), names[at], [at]) for n, at in enumerate(named, 1) if values[at] * sign > 0
+            (str(n), names[at], [at]) for n, at in enumerate(named, 1) if effects[at] * sign > 0
         ]
-        if rest := [int(at) for at in np.flatnonzero(values * sign > 0) if at not in named]:
+        if rest := [at for at, it in enumerate(effects) if it * sign > 0 and at not in named]:
             parts.append(("", f"{len(rest)} smaller", rest))
         start = output
         for tier, (number, name, members) in enumerate(parts, 1 - sign):
-            effect = float(values[members].sum())
+            effect = sum(effects[at] for at in members)
             segments.append(
                 {
                     "kind": kind,
@@ -51,7 +53,7 @@ def force_segments(
                     "end": start - effect,
                     "effect": effect,
                     **({"feature": members[0]} if number else {"count": len(members)}),
-                    "error": float(np.linalg.norm(stderr[members])),
+                    "error": math.hypot(*(errors[at] for at in members)),
                 }
             )
             if reach is not None and number:

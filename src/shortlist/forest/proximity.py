@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shortlist.compiled import Array, blocks, in_threads, kernel
+from shortlist.compiled import Array, blocks, helper, in_threads, kernel
 from shortlist.forest.form import Forest
 from shortlist.forest.predict import find_leaves
 
@@ -37,13 +37,23 @@ class Proximity:
             raise ValueError("the kinds do not fit the past rows")
         leaves = find_leaves(self.forest.packed, matrix, trees)
         keys = np.zeros((len(matrix), kinds.max() + 1, k), np.int64)
-        first, members = self._members
+        roots = self.forest.packed.roots[:trees]
 
         def fill(part: slice) -> None:
-            _closest(first, members, kinds, leaves[part], keys[part])
+            if self._has_large_leaves:
+                own = (leaves[part] - roots).astype(self.leaves.dtype)
+                _closest_of_all(self.leaves, kinds, own, keys[part])
+            else:
+                _closest_of_met(*self._members, kinds, leaves[part], keys[part])
 
         list(in_threads(fill, blocks(len(matrix), 256)))
         return keys % count, keys // count / trees
+
+    @cached_property
+    def _has_large_leaves(self) -> bool:
+        """Whether comparing with all past rows, many at once, beats visiting a leaf's own."""
+        meetings = sum(np.square(np.bincount(tree) / len(tree)).sum() for tree in self.leaves[::10])
+        return bool(meetings / len(self.leaves[::10]) > 0.02)
 
     @cached_property
     def _members(self) -> tuple[Array, Array]:
@@ -55,8 +65,7 @@ class Proximity:
 
 
 @kernel
-def _closest(first: Array, members: Array, kinds: Array, leaves: Array, keys: Array) -> None:
-    """A key is the number of shared leaves times the number of past rows, plus the past row."""
+def _closest_of_met(first: Array, members: Array, kinds: Array, leaves: Array, keys: Array) -> None:
     shared, met = np.zeros(len(kinds), np.int32), np.empty(len(kinds) + 1, np.uint32)
     for row in range(len(leaves)):
         count = np.uint64(0)
@@ -66,10 +75,35 @@ def _closest(first: Array, members: Array, kinds: Array, leaves: Array, keys: Ar
                 count += np.uint64(shared[past] == 0)
                 shared[past] += 1
         for past in met[:count]:
-            key, kind, place = shared[past] * len(kinds) + past, kinds[past], keys.shape[2] - 1
-            shared[past] = 0
-            if key > keys[row, kind, place]:
-                while place and key > keys[row, kind, place - 1]:
-                    keys[row, kind, place] = keys[row, kind, place - 1]
-                    place -= 1
-                keys[row, kind, place] = key
+            key, shared[past] = shared[past] * len(kinds) + past, 0
+            if key > keys[row, kinds[past], -1]:
+                _insert(keys[row, kinds[past]], key)
+
+
+@kernel
+def _closest_of_all(past_leaves: Array, kinds: Array, leaves: Array, keys: Array) -> None:
+    shared = np.empty(len(kinds), np.uint8)  # MOST_TREES fit in a byte
+    for row in range(len(leaves)):
+        shared[:] = 0
+        for tree in range(len(past_leaves)):
+            others, own = past_leaves[tree], leaves[row, tree]
+            for past in range(len(shared)):
+                shared[past] += np.uint8(others[past] == own)
+        # From the last, so that a row has to share more leaves than those that are kept.
+        least = 0
+        for past in range(len(shared) - 1, -1, -1):
+            if shared[past] > least:
+                key = shared[past] * len(kinds) + past
+                if key > keys[row, kinds[past], -1]:
+                    _insert(keys[row, kinds[past]], key)
+                    least = keys[row, :, -1].min() // len(kinds)
+
+
+@helper
+def _insert(falling: Array, key: int) -> None:
+    """A key is the number of shared leaves times the number of past rows, plus the past row."""
+    place = len(falling) - 1
+    while place and key > falling[place - 1]:
+        falling[place] = falling[place - 1]
+        place -= 1
+    falling[place] = key

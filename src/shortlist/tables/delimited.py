@@ -32,6 +32,7 @@ def open_delimited(
     with _bytes(path) as file:
         limits.check_line(path, len(file.readline(limits.LONGEST_LINE).rpartition(b"\r")[2]))
     encoding = _encoding(path)
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
 
     def lines() -> IO[str]:
         return io.TextIOWrapper(_bytes(path), encoding)
@@ -59,13 +60,11 @@ def open_delimited(
                 block = text.read(_BLOCK)
         database.execute("SET enable_progress_bar = false")
         database.execute("SET temp_directory = ?", [folder])
-        if cells:
-            # Otherwise it keeps what it has read for as long as there is memory.
-            database.execute("SET memory_limit = '200MB'")
         [(separator,)] = database.execute(
             """SELECT Delimiter FROM sniff_csv(?, quote = '"', escape = '"', comment = '', skip = 0,
-            all_varchar = true, ignore_errors = true, sample_size = 200)""",
-            [str(copy)],
+            all_varchar = true, ignore_errors = true, sample_size = 200, max_line_size = ?,
+            buffer_size = ?)""",
+            [str(copy), limits.LONGEST_LINE, 2 * limits.LONGEST_LINE],
         ).fetchall()
         records = list(
             filter(None, csv.reader(head[skipped:], delimiter=separator, skipinitialspace=True))
@@ -81,6 +80,9 @@ def open_delimited(
         # One spare column catches rows that are longer than the header. With padding, duckdb's
         # parallel reader cannot follow a line break inside quotes.
         columns = {f"c{position}": "VARCHAR" for position in range(len(header) + 1)}
+        if cells:
+            # Otherwise it keeps what it has read for as long as there is memory.
+            database.execute("SET memory_limit = ?", [f"{200 + len(columns) // 4}MB"])
         table = database.read_csv(
             str(copy),
             sep=separator,
@@ -91,6 +93,8 @@ def open_delimited(
             auto_detect=False,
             header=False,
             null_padding=True,
+            max_line_size=limits.LONGEST_LINE,
+            buffer_size=2 * limits.LONGEST_LINE,
         )
         pieces = (
             table.to_arrow_reader(cells // len(columns) + 2) if cells else [table.to_arrow_table()]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -82,11 +83,10 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The header's spelling of `name`."""
-        return _spelling(self.name, self.cells.columns.tolist(), name)
+        return self._spellings([name])[name]
 
     def require(self, names: Iterable[str], remedy: str = "check the name") -> list[str]:
-        header = self.cells.columns.tolist()
-        found = {name: _spelling(self.name, header, name) for name in names}
+        found = self._spellings(names)
         if missing := [name for name, spelling in found.items() if spelling is None]:
             others = [name for name in self.cells.columns if name not in found.values()]
             near = get_close_matches(missing[0], others, 1, 0.75)
@@ -112,12 +112,21 @@ class Sheet:
             f"Column {name!r} of {self.name} has {self.first(name, where)}, {problem}."
         )
 
-
-def _spelling(file: str, header: list[str], name: str) -> str | None:
-    found = [name] * header.count(name) or [it for it in header if fold(it) == fold(name)]
-    if len(found) > 1:
-        raise ShortlistError(f"{file} has several columns named {name!r}; rename them.")
-    return found[0] if found else None
+    def _spellings(self, names: Iterable[str]) -> dict[str, str | None]:
+        """A heading as it is written goes before one that only folds to the same."""
+        header, names = self.cells.columns.tolist(), list(names)
+        uses, folded = Counter(header), defaultdict(list)
+        for heading in header if any(name not in uses for name in names) else ():
+            folded[fold(heading)].append(heading)
+        spellings = {}
+        for name in names:
+            found = [name] * uses[name] or folded[fold(name)]
+            if len(found) > 1:
+                raise ShortlistError(
+                    f"{self.name} has several columns named {name!r}; rename them."
+                )
+            spellings[name] = found[0] if found else None
+        return spellings
 
 
 def tidy(cells: pd.DataFrame) -> pd.DataFrame:
@@ -174,8 +183,13 @@ def under_header(sheet: Sheet, header: Sequence[Any], is_last: bool) -> Sheet:
     keep = filled.any(axis=1)
     cells = cells.loc[:, np.array([name != "" for name in names]) | filled.any(axis=0)]
     if cells.shape[1] > 1:
-        # Files pasted together repeat their header.
-        keep &= ~cells.iloc[:, -2:].eq(list(cells.columns[-2:])).all(axis=1).to_numpy(bool)
+        # Files pasted together repeat their header, and with it any byte order mark.
+        likely = cells.iloc[:, -2:].eq(list(cells.columns[-2:])).all(axis=1).to_numpy(bool)
+        for position in np.flatnonzero(likely):
+            row = cells.iloc[position].dropna()
+            keep[position] = any(
+                fold(it).lstrip("\ufeff").strip('"') != fold(name) for name, it in row.items()
+            )
     for position in np.flatnonzero(keep)[::-1][: HEADER_SEARCH_ROWS if is_last else 0]:
         row = cells.iloc[position].dropna().astype(str)
         is_note = len(row) == 1 and cells.shape[1] > 2 and " " in row.iloc[0]

@@ -114,5 +114,17 @@ def read_columns(sheet: Sheet, columns: list[Column]) -> pd.DataFrame:
         (column.name for column in columns),
         "the model needs it, so add it, or fit again with --cases to leave out what new cases lack",
     )
-    pairs = zip(columns, headings, strict=True)
-    return pd.DataFrame({column.name: column.read(sheet, heading) for column, heading in pairs})
+    # Numbers that are typed already go in one piece: a wide row would take longer than its model.
+    is_number = {name: dtype.kind in "biuf" for name, dtype in sheet.cells.dtypes.items()}
+    plain, others = {}, {}
+    for column, heading in zip(columns, headings, strict=True):
+        if column.kind in ("number", "yes/no") and is_number[heading]:
+            plain[column.name] = heading
+        else:
+            others[column.name] = column.read(sheet, heading)
+    numbers = sheet.cells[list(plain.values())].to_numpy(float, na_value=np.nan)
+    parts = (
+        pd.DataFrame(numbers, sheet.cells.index, list(plain), copy=False),
+        pd.DataFrame(others, sheet.cells.index),
+    )
+    return pd.concat(parts, axis=1)[[column.name for column in columns]]

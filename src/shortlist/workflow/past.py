@@ -71,7 +71,8 @@ class PastCases:
 
     def like(self, reading: Reading, rows: pd.DataFrame) -> list[list[LookAlike]]:
         found: list[list[LookAlike]] = [[] for _ in range(len(rows))]
-        for row, at, near in self.likeness.closest(reading, rows, SHOWN).itertuples(index=False):
+        closest = self.likeness.closest(reading, rows, SHOWN)
+        for row, at, near in zip(*(it.tolist() for _, it in closest.items()), strict=True):
             about = self.ids[at], self.groups[at], self.times[at]
             found[row].append(LookAlike(*about, bool(self.hits[at]), near))
         return found

@@ -4,7 +4,6 @@ import math
 from bisect import bisect_left, bisect_right
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from shortlist.language import N_, _, local_number, ngettext
@@ -83,7 +82,7 @@ def _number(column: Column, value: float, grouped: bool) -> str:
     # Enough decimals to tell cases apart: a latitude needs more than a tonnage.
     spread = column.percentiles[95] - column.percentiles[5] if column.percentiles else 0
     size = min(spread, abs(value)) or abs(value) or 1
-    decimals = int(np.clip(2 - math.floor(math.log10(size)), 0, 10))
+    decimals = min(max(2 - math.floor(math.log10(size)), 0), 10)
     text = f"{value:,.{decimals}f}" if grouped else f"{value:.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
 
