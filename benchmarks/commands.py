@@ -1,6 +1,5 @@
 """Whole commands, from start to exit."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -9,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import data
-from benchmarks.timing import against, heading, row, timed
+from benchmarks.timing import against, as_installed, heading, row, timed
 
 
 def run():
@@ -17,7 +16,8 @@ def run():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         # An empty cache, so that the first command compiles.
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+        caches = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), str(folder / "cache"))
+        environment = as_installed() | caches
 
         def report(title, *arguments, target=None, repeats=1):
             command = [sys.executable, "-m", "shortlist", *arguments]

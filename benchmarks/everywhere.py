@@ -1,6 +1,5 @@
 """Each feature through each interface, at three sizes, on data that nothing was tuned on."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -12,7 +11,7 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from benchmarks import data
-from benchmarks.timing import heading, row, timed
+from benchmarks.timing import as_installed, heading, row, timed
 from shortlist import ConformalClassifier, Explainer, compare, evaluate, prepare, rank, read_table
 from shortlist.store.database import Database
 from shortlist.web.site import Site
@@ -43,8 +42,7 @@ def library(history, cases, target, folder):
 
 
 def command_line(history, cases, target, folder):
-    # As installed, with its bytecode kept.
-    settings = {name: it for name, it in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    settings = as_installed()
 
     def command(line):
         whole = [sys.executable, "-m", "shortlist", *line.split()]

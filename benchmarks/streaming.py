@@ -22,7 +22,8 @@ def run():
         write_batches(
             (
                 cases.sample(AT_ONCE, replace=True, random_state=at).assign(
-                    Inspection_ID=at + np.arange(AT_ONCE)
+                    Inspection_ID=at + np.arange(AT_ONCE),
+                    License=[f"L{it:08}" for it in range(at, at + AT_ONCE)],
                 )
                 for at in range(0, ROWS, AT_ONCE)
             ),
@@ -32,13 +33,14 @@ def run():
         apart(peak_of, fit)
         for command, *options in (
             ("rank", "--top=1000"),
+            ("rank", "--top=100000", "--random-share=0.1", "--one-per=License"),
             ("rank", "--reasons=0"),
             ("explain", "--output=raw"),
         ):
             arguments = [command, model, many, *options, "-o", folder / "out.parquet"]
             seconds, peak = timed(lambda a=arguments: apart(peak_of, a))
             row(
-                f"`{command} {options[0]}`",
+                f"`{command} {' '.join(options)}`",
                 f"{seconds:.0f}",
                 f"{peak:,.0f} MB",
                 against("2 GB", peak < 2000),

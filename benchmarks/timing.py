@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import os
 import statistics
 import time
 
@@ -12,6 +13,11 @@ def timed(work, repeats=1):
         result = work()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds), result
+
+
+def as_installed():
+    """The environment for a command, in which its bytecode is kept."""
+    return {name: it for name, it in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 def row(*cells):

@@ -114,3 +114,10 @@ def test_rules_that_cannot_all_be_met_are_named(clf):
     ]:
         with pytest.raises(ShortlistError, match=cause):
             listed(clf, top, **rules)
+
+
+@pytest.mark.parametrize("dtype", ["UInt64", "str", float])
+def test_a_missing_place_is_no_other_rows_place(dtype):
+    place = pd.Series([None, 0, None, 0, 1], dtype=object).astype(dtype)
+    chosen = ListRules(place).choose(np.arange(5), np.ones(5, bool), None, np.zeros(5, np.uint64))
+    assert chosen["row"].tolist() == [0, 1, 2, 4]

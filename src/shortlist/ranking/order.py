@@ -98,13 +98,13 @@ class Ordering:
         shift = None if held is None else shift_words(held[0][self._at], probabilities)
         key = measure(self._by, cases) * (1 if rules is None else rules.weights(len(cases)))
         order = np.lexsort((-probabilities, -key))
+        del key
         passes = probabilities >= (-np.inf if self.cutoff is None else self.cutoff.threshold)
         if rules is None:
             chosen = pd.DataFrame({"row": order[passes[order]][: self._top]})
         else:
             prints = np.asarray(cases.get("print", np.zeros(len(cases), np.uint64)))
             chosen = rules.choose(order, passes, self._top, prints)
-        del key
         order = chosen.pop("row").to_numpy()
         frame = cases.drop(columns="print", errors="ignore").iloc[order].reset_index(drop=True)
         rates = np.full(len(order), np.nan)

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from shortlist.compiled import Array
+from shortlist.compiled import Array, blocks
 from shortlist.errors import ShortlistError, counted, listing
 from shortlist.models.fingerprints import fingerprints, row_seeds
 from shortlist.rows import per_row
 
 MUST, RANDOM, HIGHEST = "must be visited", "drawn at random", "among the highest"
+_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,16 @@ class ListRules:
         return chosen if self.random_share else chosen[["row", "why_listed"]]
 
     def _draws(self, prints: Array) -> Array:
+        prints = prints.copy()
         if self.ids is not None:
-            prints = prints ^ fingerprints(pd.DataFrame({"id": np.asarray(self.ids)}))[:, 0]
-        # Equal rows each get a draw of their own.
-        copies = pd.Series(prints).groupby(prints).cumcount().to_numpy(np.uint64)
+            ids = per_row(self.ids, len(prints), "ids").to_frame()
+            for part in blocks(len(prints), _AT_ONCE):
+                prints[part] ^= fingerprints(ids[part])[:, 0]
         seed = np.array([self.seed % 2**64], np.uint64) + prints.sum(keepdims=True)
-        return row_seeds(seed[0], np.column_stack([prints, copies]))
+        copies = _equal_before(prints)  # equal rows each get a draw of their own
+        for part in blocks(len(prints), _AT_ONCE):
+            prints[part] = row_seeds(seed[0], np.column_stack([prints[part], copies[part]]))
+        return prints
 
     def _eligible(self, order: Array, must: Array) -> Array:
         """In order, with those that must be visited first."""
@@ -108,8 +113,7 @@ class ListRules:
                     )
                 queue = queue[~barred[queue]]
         if self.place is not None:
-            places = per_row(self.place, len(order), "place").iloc[queue]
-            queue = queue[(~places.duplicated() | places.isna()).to_numpy()]
+            queue = queue[~_is_later(per_row(self.place, len(order), "place"), queue)]
         return queue
 
     def _shares(
@@ -122,8 +126,8 @@ class ListRules:
                     "A random share needs the list's length; give the top, or a quota."
                 )
             return [("", queue, top)]
-        regions = per_row(self.region, rows, "region")
-        present = regions.dropna().unique().tolist()
+        codes, regions = per_row(self.region, rows, "region").factorize()
+        present = regions.tolist()
         quota = (
             self.quota if isinstance(self.quota, Mapping) else dict.fromkeys(present, self.quota)
         )
@@ -131,11 +135,12 @@ class ListRules:
             raise ShortlistError(
                 f"No case is in {listing(unknown)}; give quotas for {listing(present)}."
             )
-        members = pd.Series(queue).groupby(regions.iloc[queue].to_numpy()).indices
+        code_of, codes = {name: at for at, name in enumerate(present)}, codes[queue]
         shares = [
-            (f" in {name}", queue[members.get(name, [])], size) for name, size in quota.items()
+            (f" in {name}", queue[codes == code_of[name]], size) for name, size in quota.items()
         ]
-        rest, total = queue[~regions.iloc[queue].isin(list(quota)).to_numpy()], sum(quota.values())
+        rest = queue[~np.isin(codes, [code_of[name] for name in quota])]
+        total = sum(quota.values())
         if top is not None and (top < total or (top > total and not len(rest))):
             raise ShortlistError(
                 f"Two rules conflict: the quotas add up to {total:,} and the top is {top:,}; "
@@ -159,10 +164,9 @@ class ListRules:
                 f"Rules conflict: {counted(forced, 'case')}{where} must be visited, but the "
                 f"{'quota' if where else 'top'} is {wanted:,}{share}; change one of them."
             )
-        is_random = np.zeros(count, bool)
-        is_random[np.argsort(draws[queue], kind="stable")[:drawn]] = True
+        is_random = _lowest(draws, queue, drawn)
         can = must[queue] | passes[queue]
-        is_pick = can & ~is_random & (np.cumsum(can & ~is_random) <= picks)
+        is_pick = can & ~is_random & (np.cumsum(can & ~is_random, dtype=np.uint32) <= picks)
         if where.startswith(" in") and (listed := int(is_pick.sum()) + drawn) < wanted:
             rules = "eligible" if count < wanted else "eligible and above the precision's cut-off"
             raise ShortlistError(
@@ -171,7 +175,7 @@ class ListRules:
             )
         at = np.flatnonzero(is_random | is_pick)
         chance = drawn / max(count, 1)
-        ahead: Array = (np.cumsum(can) - can)[at]
+        ahead = np.cumsum(can, dtype=np.uint32)[at].astype(int) - can[at]
         # One that is not drawn is still picked if enough of those ahead of it are drawn.
         picked = ahead < picks
         if 0 < drawn < count:
@@ -188,8 +192,39 @@ class ListRules:
         )
 
     def _named(self, rows: Array) -> str:
-        names = rows.tolist() if self.ids is None else np.asarray(self.ids)[rows].tolist()
+        names = rows.tolist() if self.ids is None else pd.Series(self.ids).iloc[rows].tolist()
         return f"{'row' if self.ids is None else 'case'} {listing(names, 5)}"
+
+
+def _lowest(draws: Array, queue: Array, count: int) -> Array:
+    """Along the queue, a mask of the `count` lowest draws. No two are equal."""
+    if count == 0:
+        return np.zeros(len(queue), bool)
+    own = draws[queue]
+    own.partition(count - 1)
+    return np.asarray((draws <= own[count - 1])[queue])
+
+
+def _is_later(places: pd.Series, queue: Array) -> Array:
+    """Along the queue, whether a row's place has come before. Those without one never have."""
+    is_hash = places.dtype.kind == "u"
+    keys = places.to_numpy(np.uint64, na_value=0) if is_hash else places.factorize()[0]
+    later = places.notna().to_numpy()[queue]
+    later[later] = _equal_before(keys[queue[later]]) > 0
+    return np.asarray(later)
+
+
+def _equal_before(keys: Array) -> Array:
+    """For each, how many before it are the same. Hashing them all would take far more memory."""
+    ordered = np.sort(keys)
+    repeated = (
+        pd.Series(keys, copy=False)
+        .isin(np.unique(ordered[1:][ordered[1:] == ordered[:-1]]))
+        .to_numpy()
+    )
+    counts = np.zeros(len(keys), np.uint32)
+    counts[repeated] = pd.Series(keys[repeated]).groupby(keys[repeated], sort=False).cumcount()
+    return counts
 
 
 def _mask(values: Any, rows: int, name: str) -> Array:

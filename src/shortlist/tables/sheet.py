@@ -30,6 +30,17 @@ def fold(text: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split()).removesuffix(".")
 
 
+def fold_each(texts: pd.Series) -> pd.Series:
+    """`fold`, in bulk for what is ASCII.
+
+    >>> fold_each(pd.Series([" Ship\\t 7.", "STRAẞE", None])).tolist()
+    ['ship 7', 'strasse', nan]
+    """
+    spaced = texts.str.lower().str.replace(r"[\s\v\x1c-\x1f]{2,}|[\t-\r\x1c-\x1f]", " ", regex=True)
+    others = ~texts.str.isascii() & texts.notna()
+    return spaced.str.strip().str.removesuffix(".").mask(others, texts[others].map(fold))
+
+
 def as_text(value: object) -> str:
     """A cell as a person would type it.
 

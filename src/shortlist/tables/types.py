@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from shortlist.compiled import Array
 from shortlist.errors import counted
@@ -59,6 +60,8 @@ def read_as(sheet: Sheet, name: str, kind: str) -> pd.Series:
 def text_of(column: pd.Series) -> pd.Series:
     if column.dtype.kind == "O":
         return column.astype("str")
+    if column.dtype.kind in "iu":
+        return pd.Series(pa.array(column).cast(pa.large_string()), column.index, "str", column.name)
     return column.astype(object).map(as_text, na_action="ignore").astype("str")
 
 

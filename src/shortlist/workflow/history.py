@@ -12,7 +12,7 @@ from shortlist.errors import ShortlistError, counted, listing
 from shortlist.labels import MOST_CLASSES, evident_positive
 from shortlist.tables.formats import open_sheet
 from shortlist.tables.numbers import MISSING_TEXT, present
-from shortlist.tables.sheet import UNNAMED, Settings, Sheet, fold
+from shortlist.tables.sheet import UNNAMED, Settings, Sheet, fold_each
 from shortlist.tables.types import infer, read_as, text_of
 from shortlist.workflow.columns import level_key
 
@@ -65,7 +65,7 @@ class History:
             return None
         heading = self.sheet.heading(self.roles.group)
         text = present(text_of(self.sheet.cells[heading]), MISSING_TEXT)
-        return np.asarray(text.map(fold, na_action="ignore"))
+        return np.asarray(fold_each(text))
 
     def time(self) -> Array | None:
         if self.roles.time is None:

@@ -11,11 +11,13 @@ from shortlist.compiled import Array
 from shortlist.errors import ShortlistError, counted, listing
 from shortlist.ranking.rules import ListRules
 from shortlist.tables.formats import open_sheet
-from shortlist.tables.ids import codes_of, matches
+from shortlist.tables.ids import codes_of, keys_of, matches, may_match
 from shortlist.tables.sheet import NoOptions, Sheet
 from shortlist.tables.types import read_as
 from shortlist.workflow.cases import LAST_VISIT
 from shortlist.workflow.fitted import Summary
+
+_PLACE = "\0place"  # no heading can be taken for this
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,14 @@ class ListOptions:
         }
         for option, name in own.items():
             sheet.require(filter(None, [name]), f"check the name after {option}")
-        names = [*own.values(), *[id_column, summary.group] * bool(self.exclude or self.must)]
+        names = [self.severity, self.quota_per]
+        names += [id_column, self.one_per, summary.group] * bool(self.exclude or self.must)
         names += [self.last_visit, summary.time] * (self.not_within is not None)
         found = (sheet.find(name) for name in names if name)
-        return sheet.cells[list(dict.fromkeys(filter(None, found)))]
+        cells = sheet.cells[list(dict.fromkeys(filter(None, found)))]
+        if self.one_per is not None:
+            cells[_PLACE] = keys_of(sheet.column(self.one_per)).array
+        return cells
 
     def rules(self, sheet: Sheet, summary: Summary, ids: pd.Series) -> ListRules:
         """For these cases. Ids that they lack are added to the sheet's notes."""
@@ -61,9 +67,7 @@ class ListOptions:
         if self.severity is not None:
             heading = sheet.heading(self.severity)
             severity = read_as(sheet, heading, "number")
-        place = None
-        if self.one_per is not None:
-            place = _levels(sheet, self.one_per)
+        place = sheet.cells.get(_PLACE)
         region, quota = self._quotas(sheet)
         must = None if self.must is None else _named_in(self.must, sheet, names, all_there=True)
         return ListRules(
@@ -98,8 +102,8 @@ class ListOptions:
             raise ShortlistError("--quota and --quota-per go together; give both.")
         if self.quota_per is None:
             return None, None
-        regions = _levels(sheet, self.quota_per)
-        names, quota = regions.dropna().drop_duplicates(), dict[str, int]()
+        codes, names = codes_of(sheet.column(self.quota_per))
+        regions, quota = pd.Series(pd.Categorical.from_codes(codes, names)), dict[str, int]()
         for text in self.quota:
             name, _, size = (part.strip() for part in text.rpartition("="))
             if not size.isdecimal():
@@ -110,11 +114,6 @@ class ListOptions:
             else:
                 quota = dict.fromkeys(names, int(size)) | quota
         return regions, quota
-
-
-def _levels(sheet: Sheet, name: str) -> pd.Series:
-    codes, names = codes_of(sheet.column(name))
-    return pd.Series(names.array.take(codes, allow_fill=True))
 
 
 def _named_in(path: Path, sheet: Sheet, names: list[str], all_there: bool) -> Array:
@@ -128,17 +127,21 @@ def _named_in(path: Path, sheet: Sheet, names: list[str], all_there: bool) -> Ar
         raise ShortlistError(
             f"{path.name} has no column {listing(dict.fromkeys(names))}; add one of those."
         )
-    codes, known = codes_of(sheet.cells[sheet.require([name or names[0]])[0]])
+    ids = sheet.column(name or names[0])
     wanted = codes_of(listed.column(name) if name else listed.cells.iloc[:, 0])[1]
+    first = pd.Series(listed.cells.columns[:1])
+    named = may_match(ids, pd.concat([first, wanted]))
+    codes, known = codes_of(ids[named])
     at = matches(wanted, known)
-    if name is None:
-        # Its first line is an id if a case has it. If it looks like one, it is one that none has.
-        first = pd.Series(listed.cells.columns[:1])
-        if (found := matches(first, known))[0] >= 0 or any(map(str.isdigit, first[0])):
-            wanted, at = pd.concat([first, wanted], ignore_index=True), np.append(found, at)
+    # Without a header, its first line is an id if a case has it, or if it looks like one.
+    if name is None and (
+        (found := matches(first, known))[0] >= 0 or any(map(str.isdigit, first[0]))
+    ):
+        wanted, at = pd.concat([first, wanted], ignore_index=True), np.append(found, at)
     if (at < 0).any():
         absent = f"{path.name} names {listing(wanted[at < 0], 3)}, which {sheet.name} does not have"
         if all_there:
             raise ShortlistError(f"{absent}; add those cases, or take them off that list.")
         sheet.notes.append(f"{absent}.")
-    return np.isin(codes, at[at >= 0])
+    named[named] = np.isin(codes, at[at >= 0])
+    return named
