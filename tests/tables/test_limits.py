@@ -1,6 +1,7 @@
 """Each refusal comes from a process that has little memory and time."""
 
 import gzip
+import struct
 import subprocess
 import sys
 import zipfile
@@ -51,7 +52,11 @@ def test_past_a_limit_comes_a_quick_refusal(tmp_path):
     claiming(tmp_path / "packed.xlsx", "xl/workbook.xml", 3 * 2**30)
     claiming(tmp_path / "model", "shortlist.json", 5 * 2**30)
     workbook(tmp_path / "stray.xlsx", lambda cell: setattr(cell, "value", "x"))
+    with zipfile.ZipFile(tmp_path / "stray.xlsb", "w") as zipped:
+        corner = struct.pack("<4I", 0, 2**20 - 1, 0, 2**14 - 1)
+        zipped.writestr("xl/worksheets/sheet1.bin", b"\x81\x01\x00\x94\x01\x10" + corner)
     causes = {
+        "stray.xlsb": "up to row 1,048,576 and column 16,384",
         "wide.csv": "over 20,000 columns",
         "line.csv.gz": "a line of 16 MB",
         "long.csv": "over 8 GB",

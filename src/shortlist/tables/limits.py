@@ -1,6 +1,7 @@
 """Sizes past which a file is refused before it can take all memory."""
 
 import re
+import struct
 import zipfile
 from pathlib import Path
 
@@ -52,6 +53,8 @@ def check_workbook(path: Path) -> None:
         for name in zipped.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 _check_sheet(path, zipped, name)
+            elif re.fullmatch(r"xl/worksheets/[^/]+\.bin", name):
+                _check_binary_sheet(path, zipped, name)
 
 
 def _check_sheet(path: Path, zipped: zipfile.ZipFile, name: str) -> None:
@@ -62,10 +65,23 @@ def _check_sheet(path: Path, zipped: zipfile.ZipFile, name: str) -> None:
     # The stated size also counts cells that are only formatted.
     filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</c>)', zipped.read(name))
     if _area(filled) > MOST_WORKBOOK_CELLS:
-        raise ShortlistError(
-            f"A sheet of {path.name} spans over {MOST_WORKBOOK_CELLS:,} cells, up to "
-            f"{b''.join(filled[-1]).decode()}; delete any stray cell, or save it as CSV."
-        )
+        raise _too_far(path, b"".join(filled[-1]).decode())
+
+
+def _check_binary_sheet(path: Path, zipped: zipfile.ZipFile, name: str) -> None:
+    with zipped.open(name) as sheet:
+        # BrtWsDim of MS-XLSB: the first and last row, and the first and last column.
+        stated = re.search(rb"\x94\x01\x10(.{16})", sheet.read(4096), re.DOTALL)
+    _, row, _, column = struct.unpack("<4I", stated[1] if stated else bytes(16))
+    if (row + 1) * (column + 1) > MOST_WORKBOOK_CELLS:
+        raise _too_far(path, f"row {row + 1:,} and column {column + 1:,}")
+
+
+def _too_far(path: Path, last: str) -> ShortlistError:
+    return ShortlistError(
+        f"A sheet of {path.name} spans over {MOST_WORKBOOK_CELLS:,} cells, up to {last}; delete "
+        "any stray cell, or save it as CSV."
+    )
 
 
 def _area(cells: list[tuple[bytes, bytes]]) -> int:
