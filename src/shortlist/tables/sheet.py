@@ -37,8 +37,10 @@ def fold_each(texts: pd.Series) -> pd.Series:
     ['ship 7', 'strasse', nan]
     """
     spaced = texts.str.lower().str.replace(r"[\s\v\x1c-\x1f]{2,}|[\t-\r\x1c-\x1f]", " ", regex=True)
-    others = ~texts.str.isascii() & texts.notna()
-    return spaced.str.strip().str.removesuffix(".").mask(others, texts[others].map(fold))
+    folded = spaced.str.strip().str.removesuffix(".")
+    if (others := (~texts.str.isascii() & texts.notna()).to_numpy()).any():
+        folded.iloc[others] = [fold(text) for text in texts[others]]
+    return folded
 
 
 def as_text(value: object) -> str:
