@@ -147,7 +147,7 @@ def test_bad_input_names_its_cause():
         ({"time": TIME, "start": "1/2/21"}, "year-month-day"),
         ({"time": Y}, "For period 1|no rows on one side"),
         ({"baseline": Y[1:]}, "each of 3,000 rows"),
-        ({"per": Y[1:]}, "each of 3,000 rows"),
+        ({"per": Y[1:]}, "2999.*each of 3,000 rows"),
         ({"by": "risk"}, "'credibility'"),
         ({"groups": np.zeros(3000)}, "cannot fill 5 folds"),
     ]:

@@ -48,7 +48,7 @@ def test_files_of_format_1_give_the_numbers_they_gave(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["1/rf", "1/lr", "1/knn", "1/qda", "2/fast", "2/normalised", "3/whole"]
+    "name", ["1/rf", "1/lr", "1/knn", "1/qda", "2/fast", "2/normalised", "2/proximity", "3/whole"]
 )
 def test_any_cut_or_flipped_byte_is_an_error_or_harmless(tmp_path, name):
     saved = SAVED.parent / f"format-{name}.shortlist"

@@ -95,11 +95,8 @@ def stacked(why: "Explanation", order: str, most: int) -> View:
     names = [*(why.feature_names[at] for at in named), "all other features"][: effects.shape[1]]
     shown, note = _sample(why, MOST_STACKED)
     if order == "similarity" and len(shown) > 2:
-        shown = shown[
-            scipy.cluster.hierarchy.leaves_list(
-                scipy.cluster.hierarchy.linkage(why.values[shown], "ward")
-            )
-        ]
+        hierarchy = scipy.cluster.hierarchy
+        shown = shown[hierarchy.leaves_list(hierarchy.linkage(why.values[shown], "ward"))]
     else:
         shown = shown[np.argsort(-why.outputs[shown], kind="stable")]
     table = pd.DataFrame(effects, columns=names).set_axis(pd.Index(why.outputs, name=why.output))

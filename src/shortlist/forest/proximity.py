@@ -1,7 +1,7 @@
 """How alike two rows are to a forest: the share of its trees in which they reach the same leaf."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -37,16 +37,12 @@ class Proximity:
             raise ValueError("the kinds do not fit the past rows")
         leaves = find_leaves(self.forest.packed, matrix, trees)
         keys = np.zeros((len(matrix), kinds.max() + 1, k), np.int64)
-        roots = self.forest.packed.roots[:trees]
-
-        def fill(part: slice) -> None:
-            if self._has_large_leaves:
-                own = (leaves[part] - roots).astype(self.leaves.dtype)
-                _closest_of_all(self.leaves, kinds, own, keys[part])
-            else:
-                _closest_of_met(*self._members, kinds, leaves[part], keys[part])
-
-        list(in_threads(fill, blocks(len(matrix), 256)))
+        if self._has_large_leaves:
+            leaves = (leaves - self.forest.packed.roots[:trees]).astype(self.leaves.dtype)
+            search = partial(_closest_of_all, self.leaves, kinds)
+        else:
+            search = partial(_closest_of_met, *self._members, kinds)
+        list(in_threads(lambda part: search(leaves[part], keys[part]), blocks(len(matrix), 256)))
         return keys % count, keys // count / trees
 
     @cached_property

@@ -1,7 +1,7 @@
 """How well an ordering puts hits first."""
 
 import numpy as np
-import scipy
+from scipy.stats import rankdata
 
 from shortlist.compiled import Array
 
@@ -11,7 +11,7 @@ def auc(scores: Array, hits: Array) -> float:
     found, others = int(hits.sum()), int((~hits).sum())
     if not (found and others):
         return 0.5
-    return float((scipy.stats.rankdata(scores)[hits].mean() - (found + 1) / 2) / others)
+    return float((rankdata(scores)[hits].mean() - (found + 1) / 2) / others)
 
 
 def auc_margin(scores: Array, hits: Array, rival: Array | None = None) -> float:
@@ -47,7 +47,4 @@ def days_earlier(scores: Array, days: Array) -> Array:
 
 def _placements(scores: Array, side: Array) -> Array:
     """For each case on one side, the share of the other side that it outranks."""
-    return np.asarray(
-        (scipy.stats.rankdata(scores)[side] - scipy.stats.rankdata(scores[side]))
-        / max((~side).sum(), 1)
-    )
+    return np.asarray((rankdata(scores)[side] - rankdata(scores[side])) / max((~side).sum(), 1))

@@ -136,8 +136,10 @@ class ListRules:
                 f"No case is in {listing(unknown)}; give quotas for {listing(present)}."
             )
         code_of, codes = {name: at for at, name in enumerate(present)}, codes[queue]
+        members = pd.Series(queue, copy=False).groupby(codes).indices
         shares = [
-            (f" in {name}", queue[codes == code_of[name]], size) for name, size in quota.items()
+            (f" in {name}", queue[members.get(code_of[name], [])], size)
+            for name, size in quota.items()
         ]
         rest = queue[~np.isin(codes, [code_of[name] for name in quota])]
         total = sum(quota.values())
@@ -202,7 +204,9 @@ def _lowest(draws: Array, queue: Array, count: int) -> Array:
         return np.zeros(len(queue), bool)
     own = draws[queue]
     own.partition(count - 1)
-    return np.asarray((draws <= own[count - 1])[queue])
+    last = own[count - 1]
+    del own  # so that only one copy is in memory at a time
+    return np.asarray(draws[queue] <= last)
 
 
 def _is_later(places: pd.Series, queue: Array) -> Array:

@@ -96,10 +96,10 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The header's spelling of `name`."""
-        return self._spellings([name])[name]
+        return self.spellings([name])[name]
 
     def require(self, names: Iterable[str], remedy: str = "check the name") -> list[str]:
-        found = self._spellings(names)
+        found = self.spellings(names)
         if missing := [name for name, spelling in found.items() if spelling is None]:
             others = [name for name in self.cells.columns if name not in found.values()]
             near = get_close_matches(missing[0], others, 1, 0.75)
@@ -125,7 +125,7 @@ class Sheet:
             f"Column {name!r} of {self.name} has {self.first(name, where)}, {problem}."
         )
 
-    def _spellings(self, names: Iterable[str]) -> dict[str, str | None]:
+    def spellings(self, names: Iterable[str]) -> dict[str, str | None]:
         """A heading as it is written goes before one that only folds to the same."""
         header, names = self.cells.columns.tolist(), list(names)
         uses, folded = Counter(header), defaultdict(list)

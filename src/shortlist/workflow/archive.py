@@ -57,8 +57,8 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
         if (version > 2 or DIGEST in members) and members.pop(DIGEST) != digest_of(members):
             raise damaged(path)
         return manifest, {
-            name.removesuffix(".npy"): np.load(io.BytesIO(member), allow_pickle=False)
-            for name, member in members.items()
+            name.removesuffix(".npy"): np.load(io.BytesIO(members.pop(name)), allow_pickle=False)
+            for name in list(members)
             if name.endswith(".npy")
         }
     except ShortlistError:

@@ -115,10 +115,10 @@ def read_columns(sheet: Sheet, columns: list[Column]) -> pd.DataFrame:
         "the model needs it, so add it, or fit again with --cases to leave out what new cases lack",
     )
     # Numbers that are typed already go in one piece: a wide row would take longer than its model.
-    is_number = {name: dtype.kind in "biuf" for name, dtype in sheet.cells.dtypes.items()}
+    dtypes = dict(sheet.cells.dtypes.items())
     plain, others = {}, {}
     for column, heading in zip(columns, headings, strict=True):
-        if column.kind in ("number", "yes/no") and is_number[heading]:
+        if column.kind in ("number", "yes/no") and column.fits(dtypes[heading]):
             plain[column.name] = heading
         else:
             others[column.name] = column.read(sheet, heading)

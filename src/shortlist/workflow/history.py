@@ -84,12 +84,14 @@ class History:
         reasons = self.roles.reasons()
         left_out = dict(zip(self.sheet.require(reasons), reasons.values(), strict=True))
         headings = self.sheet.require(name for name in self.sheet.cells if name not in left_out)
+        known = [it for it in headings if not it.startswith(UNNAMED) and it not in self.unknown]
+        in_cases = {} if cases is None else cases.spellings(known)
         for name in headings:
             if name.startswith(UNNAMED):
                 left_out[name] = "without a name"
             elif name in self.unknown:
                 continue
-            elif cases is not None and (found := cases.find(name)) is None:
+            elif cases is not None and (found := in_cases[name]) is None:
                 left_out[name] = f"not in {cases.name}"
             elif cases is not None and present(text_of(cases.cells[found])).isna().all():
                 left_out[name] = f"empty in {cases.name}"
